@@ -1,0 +1,4 @@
+from bonaface.cli import main
+
+if __name__ == "__main__":
+    main()

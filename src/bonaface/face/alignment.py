@@ -1,0 +1,80 @@
+"""Cutting an upright face of a fixed size out of a photo."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bonaface.arrays import Floats, Pixels, Points
+from bonaface.face.portrait import Portrait
+
+
+@dataclass(frozen=True, slots=True)
+class Framing:
+    """A crop's size, and where the eyes lie in it: level, centred and `eye_height` from the top."""
+
+    width: int
+    height: int
+    eye_distance: float
+    eye_height: float
+
+    def matrix(self, eyes: Points) -> Floats:
+        """The 2 x 3 similarity from a photo with these eye centres to the crop."""
+        across = eyes[1] - eyes[0]
+        scale = self.eye_distance / math.hypot(*across)
+        target = ((self.width - 1) / 2, self.eye_height)
+        return similarity(eyes.mean(0), math.atan2(across[1], across[0]), scale, target)
+
+
+def align(portrait: Portrait, framing: Framing) -> Portrait:
+    """Return the portrait cut to `framing`, with its landmarks moved along."""
+    matrix = framing.matrix(portrait.eyes)
+    pixels = resample(portrait.pixels, matrix, (framing.width, framing.height))
+    depth = portrait.landmarks[:, 2] * math.hypot(*matrix[0, :2])
+    return Portrait(pixels, np.column_stack([transform(portrait.points, matrix), depth]).astype(np.float32))
+
+
+def similarity(centre: Points, angle: float, scale: float, target: tuple[float, float]) -> Floats:
+    """The matrix that levels a line at `angle` radians, scales, and moves `centre` to `target`."""
+    cosine, sine = scale * math.cos(angle), scale * math.sin(angle)
+    linear = np.array([[cosine, sine], [-sine, cosine]])
+    return np.column_stack([linear, target - linear @ centre])
+
+
+def transform(points: Points, matrix: Floats) -> Points:
+    moved: Points = points @ matrix[:, :2].T + matrix[:, 2]
+    return moved
+
+
+def resample(
+    pixels: Pixels, matrix: Floats, size: tuple[int, int], *, interpolation: int = cv2.INTER_CUBIC
+) -> Pixels:
+    """Apply a similarity without aliasing. Past the photo's edge, its last pixels repeat."""
+    scale = math.hypot(*matrix[0, :2])
+    if scale < 0.9:
+        pixels, matrix = _shrink_area_in_view(pixels, matrix, size, scale)
+    return cv2.warpAffine(pixels, matrix, size, flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _shrink_area_in_view(
+    pixels: Pixels, matrix: Floats, size: tuple[int, int], scale: float
+) -> tuple[Pixels, Floats]:
+    corners = np.array([[-2, -2], [size[0] + 2, -2], [-2, size[1] + 2], [size[0] + 2, size[1] + 2]])
+    in_view = transform(corners, cv2.invertAffineTransform(matrix))
+    limit = np.array(pixels.shape[1::-1])
+    start = np.clip(np.floor(in_view.min(0)), 0, limit - 1).astype(int)
+    end = np.clip(np.ceil(in_view.max(0)), start + 1, limit).astype(int)
+    part = pixels[start[1] : end[1], start[0] : end[0]]
+    step = np.ones(2)
+    # Halving has a far faster path in OpenCV than any other ratio.
+    while scale * step[0] < 0.4 and min(part.shape[:2]) > 1:
+        even = part[: part.shape[0] // 2 * 2, : part.shape[1] // 2 * 2]
+        part = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        step *= 2
+    extent = np.array(part.shape[1::-1])
+    small = np.maximum(np.round(extent * min(scale * step[0], 1)), 1).astype(int)
+    part = cv2.resize(part, (small[0], small[1]), interpolation=cv2.INTER_AREA)
+    step *= extent / small
+    origin = start + (step - 1) / 2
+    return part, np.column_stack([matrix[:, :2] * step, transform(origin, matrix)])

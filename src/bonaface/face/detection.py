@@ -1,0 +1,99 @@
+"""Rough face boxes from BlazeFace.
+
+References: Bazarevsky et al., "BlazeFace: Sub-millisecond Neural Face Detection on Mobile GPUs", 2019.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import cv2
+import numpy as np
+
+from bonaface.arrays import Floats, Pixels, Points
+from bonaface.face.alignment import resample, similarity
+from bonaface.models import catalogue
+from bonaface.models.runtime import LiteModel
+from bonaface.models.store import read_weights
+
+_MAX_FACES_IN_VIEW = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """A square of the photo, tilted by `angle` radians."""
+
+    centre: Points
+    side: float
+    angle: float = 0.0
+
+    def cut(self, pixels: Pixels, size: int) -> tuple[Pixels, Floats]:
+        """Return the square at `size` pixels, and the matrix from it back to the photo."""
+        matrix = similarity(self.centre, self.angle, size / self.side, ((size - 1) / 2, (size - 1) / 2))
+        square = resample(pixels, matrix, (size, size), interpolation=cv2.INTER_LINEAR)
+        return square, cv2.invertAffineTransform(matrix)
+
+    def holds(self, point: Points) -> bool:
+        return math.dist(self.centre, point) < self.side / 2
+
+
+class _BlazeFace:
+    def __init__(self, weights: catalogue.Weights, size: int, grids: list[tuple[int, int]]) -> None:
+        self._model = LiteModel(read_weights(weights))
+        self._size = size
+        cells = [(np.indices((n, n))[::-1].reshape(2, -1).T + 0.5) * size / n for n, _ in grids]
+        self._anchors = np.concatenate([np.repeat(c, k, 0) for c, (_, k) in zip(cells, grids, strict=True)])
+
+    def __call__(self, pixels: Pixels, view: Region) -> list[Region]:
+        square, back = view.cut(pixels, self._size)
+        offsets, logits = self._model(square[None].astype(np.float32) / 127.5 - 1)
+        logits = logits.ravel()
+        found = np.flatnonzero(logits > -0.5)
+        found = found[np.argsort(-logits[found])]
+        boxes = offsets[0, found]
+        centres = boxes[:, :2] + self._anchors[found] - 0.5
+        faces: list[Region] = []
+        unclaimed = np.ones(len(found), bool)
+        while unclaimed.any() and len(faces) < _MAX_FACES_IN_VIEW:
+            best = unclaimed.argmax()
+            same = unclaimed & (np.hypot(*(centres - centres[best]).T) <= max(boxes[best, 2] / 2, 0))
+            box, centre = boxes[same].mean(0), centres[same].mean(0)
+            if box[2] > 1:
+                angle = math.atan2(box[7] - box[5], box[6] - box[4])
+                faces.append(Region(back @ [*centre, 1], box[2] * view.side / self._size, angle))
+            unclaimed &= ~same
+        return faces
+
+
+@cache
+def _near() -> _BlazeFace:
+    return _BlazeFace(catalogue.NEAR_FACES, 128, [(16, 2), (8, 6)])
+
+
+@cache
+def _far() -> _BlazeFace:
+    return _BlazeFace(catalogue.FAR_FACES, 192, [(48, 1)])
+
+
+def search(pixels: Pixels) -> Iterator[tuple[list[Region], float]]:
+    """Look for ever smaller faces. Each pass gives its finds and the smallest side that it is sure to see."""
+    height, width = pixels.shape[:2]
+    side = float(max(height, width))
+    whole = Region(np.array([width - 1, height - 1]) / 2, side)
+    yield _near()(pixels, whole), side / 5
+    yield _far()(pixels, whole), side / 14
+    # A face cut tight needs some room around it to be seen.
+    yield _near()(pixels, Region(whole.centre, side * 1.7)), side / 14
+    for tile in (side / 2.5, side / 6):
+        if tile < 192:
+            return
+        centres = product(_tile_centres(width, tile), _tile_centres(height, tile))
+        yield [face for at in centres for face in _far()(pixels, Region(np.array(at), tile))], tile / 14
+
+
+def _tile_centres(length: int, tile: float) -> Floats:
+    if length <= tile:
+        return np.array([length / 2])
+    return np.linspace(tile / 2, length - tile / 2, math.ceil((length - tile) / (0.75 * tile)) + 1)

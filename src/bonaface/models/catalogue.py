@@ -1,0 +1,69 @@
+"""Other people's weights that bonaface uses. None is shipped: each is fetched and checked by its hash."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Wheel:
+    """A Python wheel that holds model files. It is only unpacked, never installed."""
+
+    requirement: str
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    name: str
+    file: str
+    sha256: str
+    licence: str
+    author: str
+    location: str
+    """A folder inside `wheel` or, without one, the address of a bzip2 file."""
+    wheel: Wheel | None = None
+
+
+# Later releases of this wheel dropped the model files.
+_MEDIAPIPE = Wheel("mediapipe==0.10.21", "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3")
+
+
+def _mediapipe(name: str, folder: str, file: str, sha256: str) -> Weights:
+    location = f"mediapipe/modules/{folder}"
+    return Weights(name, f"{file}.tflite", sha256, "Apache-2.0", "Google MediaPipe", location, _MEDIAPIPE)
+
+
+NEAR_FACES = _mediapipe(
+    "faces-near",
+    "face_detection",
+    "face_detection_short_range",
+    "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
+)
+FAR_FACES = _mediapipe(
+    "faces-far",
+    "face_detection",
+    "face_detection_full_range_sparse",
+    "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
+)
+FACE_MESH = _mediapipe(
+    "face-mesh",
+    "face_landmark",
+    "face_landmark",
+    "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
+)
+IRIS = _mediapipe(
+    "iris",
+    "iris_landmark",
+    "iris_landmark",
+    "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+)
+MATCHER = Weights(
+    "matcher",
+    "dlib_face_recognition_resnet_model_v1.dat",
+    "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+    "public domain",
+    "Davis King (dlib)",
+    "https://github.com/davisking/dlib-models/raw/2a61575dd45d818271c085ff8cd747613a48f20d/"
+    "dlib_face_recognition_resnet_model_v1.dat.bz2",
+)
+
+CATALOGUE = (NEAR_FACES, FAR_FACES, FACE_MESH, IRIS, MATCHER)

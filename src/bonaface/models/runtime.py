@@ -1,0 +1,69 @@
+"""Opening ONNX and LiteRT models, each on one core: work is spread over photos, not within one."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from bonaface.arrays import Floats
+from bonaface.errors import ModelError
+
+
+class OnnxModel:
+    """An ONNX network. Threads may share one."""
+
+    def __init__(self, content: bytes, name: str) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when ONNX Runtime is first imported.
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        installed = onnxruntime.get_available_providers()
+        providers = [each for each in ("CUDAExecutionProvider", "CPUExecutionProvider") if each in installed]
+        self.name = name
+        try:
+            self.session = onnxruntime.InferenceSession(content, options, providers=providers)
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            raise ModelError(f"{name} is not a usable ONNX model: {error}") from error
+        self._inputs = [each.name for each in self.session.get_inputs()]
+
+    def __call__(self, *inputs: Floats) -> list[Floats]:
+        try:
+            return list(self.session.run(None, dict(zip(self._inputs, inputs, strict=True))))
+        except Exception as error:
+            raise ModelError(f"{self.name} could not be run: {error}") from error
+
+
+class LiteModel:
+    """A LiteRT network with one input. An interpreter cannot be shared, so each call borrows an idle one."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+        self._idle: list[_Interpreter] = []
+        self._lock = threading.Lock()
+
+    def __call__(self, batch: Floats) -> Sequence[Floats]:
+        with self._lock:
+            interpreter = self._idle.pop() if self._idle else _Interpreter(self._content)
+        try:
+            return interpreter.run(batch)
+        finally:
+            self._idle.append(interpreter)
+
+
+class _Interpreter:
+    def __init__(self, content: bytes) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        self._lite: Any = Interpreter(model_content=content, num_threads=1)
+        self._lite.allocate_tensors()
+        self._input = self._lite.get_input_details()[0]["index"]
+        self._outputs = [each["index"] for each in self._lite.get_output_details()]
+
+    def run(self, batch: Floats) -> list[Floats]:
+        self._lite.set_tensor(self._input, batch)
+        self._lite.invoke()
+        return [self._lite.get_tensor(index) for index in self._outputs]

@@ -1,0 +1,63 @@
+"""Profiles: how strict the quality limits are, and a site's own thresholds and models."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from bonaface.descriptions import Description, Fraction
+from bonaface.errors import UsageError
+
+
+class SiteThreshold(Description):
+    """A threshold holds only for the model that it was chosen for."""
+
+    model: str
+    threshold: Fraction
+    false_alarm_rate: Fraction
+    chosen_on: str
+
+
+class Profile(Description):
+    format_version: Literal[1] = 1
+    name: str = "default"
+    quality: Literal["default", "enrolment"] = "default"
+    thresholds: tuple[SiteThreshold, ...] = ()
+    matcher: Path | None = None
+    """A folder with another matcher and the heads fitted for it."""
+    one_class: Path | None = None
+    """A folder with a one-class liveness model of the site's camera."""
+
+    def threshold_for(self, model: str, default: float) -> float:
+        """The site's threshold for `model` (as "name@digest"), or `default` if it has none by that name."""
+        for chosen in self.thresholds:
+            if chosen.model == model:
+                return chosen.threshold
+        for chosen in self.thresholds:
+            if chosen.model.partition("@")[0] == model.partition("@")[0]:
+                raise UsageError(
+                    f"The profile '{self.name}' was calibrated for {chosen.model}, but {model} is in use. "
+                    "Run 'bonaface calibrate' again."
+                )
+        return default
+
+
+ProfileSource: TypeAlias = Profile | str | os.PathLike[str] | None
+
+_BUILT_IN = {"default": Profile(), "enrolment": Profile(name="enrolment", quality="enrolment")}
+
+
+def load_profile(source: ProfileSource) -> Profile:
+    """Return a built-in profile by name, or read a file. Folders in it are relative to that file."""
+    if isinstance(source, Profile):
+        return source
+    if source is None or source in _BUILT_IN:
+        return _BUILT_IN[str(source or "default")]
+    path = Path(source)
+    if not path.is_file():
+        raise UsageError(f"'{path}' is neither a profile file nor one of: {', '.join(_BUILT_IN)}.")
+    profile = Profile.read(path)
+    folders = {"matcher": profile.matcher, "one_class": profile.one_class}
+    base = path.resolve().parent
+    return profile.model_copy(update={name: base / folder for name, folder in folders.items() if folder})

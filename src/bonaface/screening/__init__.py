@@ -1,0 +1,1 @@
+"""Quality, findings and a profile in, an outcome out."""
