@@ -1,5 +1,7 @@
 """The errors that bonaface raises on purpose. Each message names the cause and is fit to show a user."""
 
+from importlib.util import find_spec
+
 
 class BonafaceError(Exception):
     """Base of every error that is not a bug in bonaface."""
@@ -23,3 +25,12 @@ class ModelError(BonafaceError):
 
 class UsageError(BonafaceError):
     """The request cannot be carried out as it was made."""
+
+
+def require(*modules: str, extra: str) -> None:
+    """Stop with the install command if an optional dependency is missing."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise UsageError(
+            f"This needs {', '.join(missing)}, from the '{extra}' extra. "
+            f"In bonaface's source folder, run: pip install \".[{extra}]\""
+        )
