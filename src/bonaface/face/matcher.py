@@ -1,0 +1,158 @@
+"""Face matching: a portrait in, a unit vector out. Two faces' similarity is their vectors' dot product.
+
+References: King, "High Quality Face Recognition with Deep Metric Learning", 2017; Deng et al., "ArcFace:
+Additive Angular Margin Loss for Deep Face Recognition", 2019.
+"""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from bonaface.arrays import Floats, Pixels, Points
+from bonaface.descriptions import Description, Fraction
+from bonaface.errors import ModelError
+from bonaface.face import mesh
+from bonaface.face.alignment import resample
+from bonaface.face.portrait import Portrait
+from bonaface.files import write_atomically
+from bonaface.models.card import SHIPPED, read_checked, sha256
+from bonaface.models.catalogue import MATCHER
+from bonaface.models.runtime import OnnxModel
+from bonaface.models.store import models_folder, read_weights
+from bonaface.results import Match
+
+MATCHER_CARD, MATCHER_FILE = "matcher.json", "matcher.onnx"
+SHIPPED_MATCHER = SHIPPED / "differential"
+
+Kind = Literal["dlib", "arcface", "arcface-raw"]
+"""How a network wants its faces. ArcFace takes values in [-1, 1] or, if it scales them itself, raw."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Chip:
+    """The square that a network was trained on: where the centre of each group of landmarks lies in it."""
+
+    side: int
+    landmarks: Sequence[Sequence[int]]
+    places: Sequence[tuple[float, float]]
+
+
+_DLIB_CHIP = _Chip(
+    150,
+    [[point] for point in (*mesh.LEFT_CORNERS, *mesh.RIGHT_CORNERS, mesh.NOSE_BASE)],
+    [(37.2, 45.8), (58.4, 46.9), (88.9, 46.9), (110.1, 45.8), (73.4, 85.5)],
+)
+_ARCFACE_CHIP = _Chip(
+    112,
+    [mesh.LEFT_CORNERS, mesh.RIGHT_CORNERS, [mesh.NOSE_TIP], *([point] for point in mesh.MOUTH_CORNERS)],
+    [(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)],
+)
+
+
+class MatcherCard(Description):
+    """`matcher.json`: a matcher's network, and the threshold that was chosen for it."""
+
+    format_version: Literal[1] = 1
+    kind: Kind
+    sha256: str
+    threshold: Annotated[float, Field(ge=-1, le=1)]
+    false_match_rate: Fraction
+    chosen_on: str
+
+
+class Embedder:
+    """A face recognition network with its alignment. Threads may share one."""
+
+    def __init__(self, onnx: bytes, kind: Kind, digest: str) -> None:
+        self.kind, self.digest = kind, digest
+        self.identity = f"matcher@{digest[:12]}"
+        self._network = OnnxModel(onnx, "The matcher")
+        self._chip = _DLIB_CHIP if kind == "dlib" else _ARCFACE_CHIP
+        shapes = [each.shape for each in self._network.session.get_inputs()]
+        if len(shapes) != 1 or len(shapes[0]) != 4:
+            raise ModelError(f"A matcher takes one batch of RGB faces, but this model takes {shapes}.")
+        self._channels_last = shapes[0][3] == 3
+
+    def cut(self, portrait: Portrait) -> Pixels:
+        """The face as the network sees it."""
+        points = np.array([portrait.points[list(group)].mean(0) for group in self._chip.landmarks])
+        matrix = fit_similarity(points, np.array(self._chip.places))
+        return resample(portrait.pixels, matrix, (self._chip.side, self._chip.side))
+
+    def describe(self, chip: Pixels) -> Floats:
+        """The network's own output for a face from `cut`."""
+        values = chip.astype(np.float32)
+        if self.kind == "arcface":
+            values = values / 127.5 - 1
+        batch = (values if self._channels_last else values.transpose(2, 0, 1))[None]
+        return self._network(np.ascontiguousarray(batch))[0].ravel().astype(np.float64)
+
+    def embed(self, portrait: Portrait) -> Floats:
+        """The face as a unit vector."""
+        descriptor = self.describe(self.cut(portrait))
+        length = np.linalg.norm(descriptor)
+        if not 0 < length < np.inf:
+            raise ModelError("The matcher's output is zero or not a number.")
+        return descriptor / length
+
+
+class Matcher(Embedder):
+    """An embedder with the least similarity at which two faces count as one person."""
+
+    def __init__(self, onnx: bytes, card: MatcherCard) -> None:
+        super().__init__(onnx, card.kind, card.sha256)
+        self.threshold = card.threshold
+
+    def match(self, first: Floats | None, second: Floats | None) -> Match:
+        """Compare two embeddings. None stands for a photo without a face."""
+        if first is None or second is None:
+            return Match(None, self.threshold, None, self.identity)
+        similarity = float(np.clip(first @ second, -1, 1))
+        return Match(similarity, self.threshold, similarity >= self.threshold, self.identity)
+
+
+def load_matcher(source: str | os.PathLike[str] | None = None) -> Matcher:
+    """Return dlib's matcher, or the one in a folder written by `bonaface refit`."""
+    folder = SHIPPED_MATCHER if source is None else Path(source)
+    return _open(folder, MatcherCard.read(folder / MATCHER_CARD), models_folder())
+
+
+@cache
+def _open(folder: Path, card: MatcherCard, _models: Path) -> Matcher:
+    if card.kind == "dlib":
+        return Matcher(converted_dlib(), card)
+    return Matcher(
+        read_checked(folder / MATCHER_FILE, card.sha256, remedy="Run 'bonaface refit' again."), card
+    )
+
+
+def converted_dlib() -> bytes:
+    """dlib's network as ONNX. The copy kept in the models folder is named by its hash, so damage shows."""
+    folder, stem = models_folder(), f"matcher-{MATCHER.sha256[:12]}-v1"
+    for path in folder.glob(f"{stem}-*.onnx"):
+        with suppress(OSError):
+            content = path.read_bytes()
+            if path.stem == f"{stem}-{sha256(content)[:16]}":
+                return content
+    from bonaface.face.matcher_conversion import convert
+
+    content = convert(read_weights(MATCHER))
+    with suppress(OSError):  # A read-only models folder only costs the conversion each time.
+        write_atomically(folder / f"{stem}-{sha256(content)[:16]}.onnx", content)
+    return content
+
+
+def fit_similarity(points: Points, places: Points) -> Floats:
+    """The 2 x 3 rotation, scaling and shift that brings `points` nearest to `places`."""
+    source, target = points @ [1, 1j], places @ [1, 1j]
+    centred = source - source.mean()
+    turn = np.vdot(centred, target) / np.vdot(centred, centred)
+    shift = target.mean() - turn * source.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
