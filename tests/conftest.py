@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -45,3 +47,21 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False, **options)
 
     return run
+
+
+@pytest.fixture
+def browser():
+    """Open a page in a new headless Chromium, as in `browser("--use-fake-device-for-media-stream")`."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium is not on the PATH")
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+    with sync_playwright() as playwright, ExitStack() as browsers:
+
+        def open_page(*arguments):
+            chromium = playwright.chromium.launch(executable_path=program, args=[*quiet, *arguments])
+            return browsers.enter_context(chromium).new_page()
+
+        yield open_page

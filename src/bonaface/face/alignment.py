@@ -42,6 +42,15 @@ def similarity(centre: Points, angle: float, scale: float, target: tuple[float, 
     return np.column_stack([linear, target - linear @ centre])
 
 
+def fit_similarity(points: Points, places: Points) -> Floats:
+    """The 2 x 3 rotation, scaling and shift that brings `points` nearest to `places`."""
+    source, target = points @ [1, 1j], places @ [1, 1j]
+    centred = source - source.mean()
+    turn = np.vdot(centred, target) / np.vdot(centred, centred)
+    shift = target.mean() - turn * source.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
 def transform(points: Points, matrix: Floats) -> Points:
     moved: Points = points @ matrix[:, :2].T + matrix[:, 2]
     return moved

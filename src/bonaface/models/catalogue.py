@@ -56,6 +56,12 @@ IRIS = _mediapipe(
     "iris_landmark",
     "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
 )
+PERSON_MATTE = _mediapipe(
+    "person-matte",
+    "selfie_segmentation",
+    "selfie_segmentation",
+    "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c",
+)
 MATCHER = Weights(
     "matcher",
     "dlib_face_recognition_resnet_model_v1.dat",
@@ -66,4 +72,4 @@ MATCHER = Weights(
     "dlib_face_recognition_resnet_model_v1.dat.bz2",
 )
 
-CATALOGUE = (NEAR_FACES, FAR_FACES, FACE_MESH, IRIS, MATCHER)
+CATALOGUE = (NEAR_FACES, FAR_FACES, FACE_MESH, IRIS, PERSON_MATTE, MATCHER)

@@ -1,0 +1,78 @@
+"""Quality measures, under the names of ISO/IEC 29794-5 where one fits, in natural units."""
+
+import cv2
+import numpy as np
+
+from bonaface.arrays import Floats
+from bonaface.face import Framing, Portrait, align, mesh
+from bonaface.face.regions import mask_of
+
+_FACE = Framing(208, 256, eye_distance=96, eye_height=80)
+
+
+def measure(portrait: Portrait) -> dict[str, float]:
+    face = align(portrait, _FACE)
+    grey = cv2.cvtColor(face.pixels, cv2.COLOR_RGB2GRAY)
+    inner = mask_of("inner", face.points, grey.shape) > 0
+    measures = _geometry(portrait) | _light(face, grey, inner) | _detail(face, grey.astype(np.float32), inner)
+    return {name: round(float(value), 4) for name, value in measures.items()}
+
+
+def _geometry(portrait: Portrait) -> dict[str, float]:
+    height, width = portrait.pixels.shape[:2]
+    left, top, right, bottom = portrait.box
+    yaw, pitch, roll = portrait.pose
+    mouth_width = np.linalg.norm(np.subtract(*portrait.points[mesh.MOUTH_CORNERS]))
+    return {
+        "image_width": width * portrait.reduction,
+        "image_height": height * portrait.reduction,
+        "face_count": 1 + portrait.rivals,
+        "inter_eye_distance": portrait.eye_distance * portrait.reduction,
+        "head_pose_yaw": yaw,
+        "head_pose_pitch": pitch,
+        "head_pose_roll": roll,
+        "eyes_open": min(portrait.eye_openness),
+        "mouth_opening": portrait.mouth_openness,
+        "mouth_width": mouth_width / portrait.eye_distance,
+        "head_size": (bottom - portrait.eyes[:, 1].mean()) / height,
+        "margin_left": left / portrait.eye_distance,
+        "margin_right": (width - 1 - right) / portrait.eye_distance,
+        "margin_above": top / portrait.eye_distance,
+        "margin_below": (height - 1 - bottom) / portrait.eye_distance,
+    }
+
+
+def _light(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
+    values = grey[inner]
+    shadow, highlight = np.percentile(values, [1, 99])
+    cheeks = np.array([_patch(face, cheek) for cheek in (mesh.LEFT_CHEEK, mesh.RIGHT_CHEEK)])
+    lightness = cv2.cvtColor(cheeks[None].astype(np.float32) / 255, cv2.COLOR_RGB2LAB)[0, :, 0]
+    darker, lighter = np.sort(lightness)
+    return {
+        "luminance_mean": values.mean() / 255,
+        "skin_lightness": lightness.mean(),
+        # Exposure is judged by what is lost, never by the mean, which is the colour of the skin.
+        "under_exposure": np.mean(values < 10),
+        "over_exposure": np.mean(values > 247),
+        "dynamic_range": highlight - shadow,
+        "illumination_uniformity": (darker + 16) / (lighter + 16),
+    }
+
+
+def _patch(face: Portrait, landmark: int) -> Floats:
+    x, y = face.points[landmark].tolist()
+    return np.asarray(np.median(cv2.getRectSubPix(face.pixels, (17, 17), (x, y)).reshape(-1, 3), axis=0))
+
+
+def _detail(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
+    """Both measures are ratios to the face's own contrast, so that neither depends on its lightness."""
+    fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.7, 1.4, 2.8))
+    eyes = mask_of("eyes", face.points, grey.shape, grow=0.06) > 0
+    detail, structure = fine - middle, middle - coarse
+    # The median sees noise, which is everywhere, and not edges, which are few.
+    noise = np.median(np.abs(detail[inner])) / 0.6745
+    contrast = np.sqrt(np.mean(structure[eyes] ** 2)) + 1e-3
+    return {
+        "sharpness": np.sqrt(max(np.mean(detail[eyes] ** 2) - noise**2, 0)) / contrast,
+        "noise": np.median(np.abs((grey - fine)[inner])) / 0.6745 / contrast,
+    }
