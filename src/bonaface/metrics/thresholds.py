@@ -1,0 +1,86 @@
+"""Choosing a threshold. None of these ever separates equal scores."""
+
+import math
+from bisect import bisect_left
+
+import numpy as np
+
+from bonaface.arrays import Floats
+from bonaface.metrics.rates import Scores, apcer, ascending, bpcer
+
+# 0.29 * 100 is a little under 29 in floating point.
+_ROUNDING = 1e-9
+
+
+def samples_needed(rate: float) -> int:
+    """The fewest samples among which `rate` is at least one error."""
+    return math.ceil(1 / rate - _ROUNDING)
+
+
+def threshold_for_bpcer(bona_fide: Scores, *, target: float) -> float:
+    """Return the lowest threshold that flags at most `target` of the bona fide scores."""
+    genuine = ascending(bona_fide)
+    return math.nextafter(genuine[-1 - _errors_allowed(len(genuine), target)], math.inf)
+
+
+def threshold_for_apcer(*species: Scores, target: float) -> float:
+    """Return the highest threshold that misses at most `target` of each species' attack scores."""
+    return min(float(ascending(attack)[_errors_allowed(len(attack), target)]) for attack in species)
+
+
+def threshold_for_eer(bona_fide: Scores, attack: Scores) -> float:
+    """Return the threshold at which BPCER and APCER are closest, midway between two neighbouring scores."""
+    genuine, attacks = ascending(bona_fide), ascending(attack)
+
+    def errors(threshold: float) -> tuple[int, int]:
+        """BPCER and APCER over a common denominator, so that they compare exactly."""
+        flagged = len(genuine) - int(genuine.searchsorted(threshold))
+        return flagged * len(attacks), int(attacks.searchsorted(threshold)) * len(genuine)
+
+    def crossed(threshold: float) -> bool:
+        false_alarms, misses = errors(threshold)
+        return misses >= false_alarms
+
+    def distance(threshold: float) -> tuple[int, int]:
+        false_alarms, misses = errors(threshold)
+        return abs(false_alarms - misses), false_alarms + misses
+
+    candidates = [math.nextafter(max(genuine[-1], attacks[-1]), math.inf)]
+    for scores in (genuine, attacks):
+        place = bisect_left(scores, True, key=crossed)
+        candidates.extend(scores[max(place - 1, 0) : place + 1])
+    return _midway_down(min(sorted(candidates), key=distance), genuine, attacks)
+
+
+def threshold_for_lowest_hter(bona_fide: Scores, attack: Scores) -> float:
+    """Return the threshold with the lowest mean of BPCER and APCER, midway between two scores."""
+    genuine, attacks = ascending(bona_fide), ascending(attack)
+    # Among equal attack scores the first has the true count of misses, and the rest only look worse.
+    cost = np.arange(len(attacks)) * len(genuine) - genuine.searchsorted(attacks) * len(attacks)
+    return _midway_down(attacks[cost.argmin()], genuine, attacks)
+
+
+def equal_error_rate(bona_fide: Scores, attack: Scores) -> float:
+    """The mean of BPCER and APCER where they are closest."""
+    genuine, attacks = ascending(bona_fide), ascending(attack)
+    threshold = threshold_for_eer(genuine, attacks)
+    return (bpcer(genuine, threshold) + apcer(attacks, threshold)) / 2
+
+
+def mirror_threshold(threshold: float) -> float:
+    """Carry a threshold over to negated scores, or back, so that each score stays on its side."""
+    return math.nextafter(-threshold, math.inf) + 0.0
+
+
+def _errors_allowed(count: int, target: float) -> int:
+    if not 0 <= target < 1:
+        raise ValueError(f"A target rate must be at least 0 and below 1, not {target}.")
+    return min(math.floor(count * target + _ROUNDING), count - 1)
+
+
+def _midway_down(threshold: float, *classes: Floats) -> float:
+    """Move a threshold halfway to the next lower score. No decision changes, and new scores get a margin."""
+    below = [scores[place - 1] for scores in classes if (place := scores.searchsorted(threshold))]
+    if not below:
+        return float(threshold)
+    return float(max(max(below) / 2 + threshold / 2, math.nextafter(max(below), math.inf)))

@@ -1,0 +1,40 @@
+"""Plots for reports. They are drawn without pyplot, so they need no screen and share no state."""
+
+import warnings
+from io import StringIO
+
+from markupsafe import Markup
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
+
+
+def new_axes(x_label: str, y_label: str, *, size: tuple[float, float] = (4.8, 4.2)) -> Axes:
+    """One set of axes in the reports' style, `size` inches large."""
+    axes = Figure(figsize=size, layout="constrained").add_subplot()
+    axes.set_prop_cycle(color=COLOURS)
+    axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e4e4e4", linewidth=0.7)
+    return axes
+
+
+def plain(text: str) -> str:
+    """Make a user's text safe as a label: Matplotlib runs $...$ as maths and hides a leading underscore."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:40])
+    return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def inline_svg(axes: Axes) -> Markup:
+    """The figure that holds `axes`, as an element that a template takes as it is. Its text is escaped."""
+    drawing = StringIO()
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "bonaface"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text in its own fonts.
+        figure.savefig(drawing, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    attributes = drawing.getvalue().partition("<svg ")[2]
+    return Markup(f'<svg role="img" style="max-width:100%;height:auto" {attributes}')
