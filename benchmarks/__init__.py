@@ -1,0 +1,74 @@
+"""Timings of every feature against its peers. `python -m benchmarks [TOPIC...]` prints them.
+
+A topic is a module here with `run() -> Iterable[Row]`. Its docstring's first line is its heading.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+DATA = Path(os.environ.get("BONAFACE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One measurement. `ours` and `theirs` are in seconds, or in `unit` if there is one."""
+
+    job: str
+    ours: float
+    peer: str = ""
+    theirs: float | None = None
+    target: float | None = None
+    """With a peer, the least speed-up that is wanted; without one, the most that `ours` may be."""
+    unit: str | None = None
+
+
+def seconds(function: Callable[[], object], *, repeats: int = 5, warm_up: bool = True) -> float:
+    """The median wall-clock time of a call."""
+    if warm_up:
+        function()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def seconds_each(
+    function: Callable[[object], object], inputs: Sequence[object], *, repeats: int = 3
+) -> float:
+    """The time per input, over all of them."""
+    function(inputs[0])
+    return seconds(lambda: [function(each) for each in inputs], repeats=repeats, warm_up=False) / len(inputs)
+
+
+def command(*words: object) -> str:
+    """Run `bonaface` as a user does, and return what it prints. An error ends the benchmark."""
+    run = subprocess.run(
+        [sys.executable, "-m", "bonaface", *map(str, words)], capture_output=True, text=True, check=False
+    )
+    if run.returncode not in (0, 1) or "Traceback" in run.stderr:
+        raise RuntimeError(run.stderr or run.stdout)
+    return run.stdout
+
+
+@contextmanager
+def cores(count: int) -> Iterator[None]:
+    """Keep this thread, and the processes that it starts, to `count` cores. Topics start out with one."""
+    if not CORES:
+        yield
+        return
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, CORES[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)

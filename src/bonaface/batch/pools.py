@@ -1,0 +1,123 @@
+"""Where tasks run: on worker processes of this machine, or of a Dask cluster."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+from bonaface.batch.release import release
+from bonaface.batch.worker import Worker
+from bonaface.errors import InputError, UsageError, require
+
+Preparation = Callable[[], object] | None
+
+_MOST_DEFAULT_WORKERS = 4
+_CLUSTER_PATIENCE_S = 15
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A few items, each with its time limit."""
+
+    function: Callable[[Any], Any]
+    items: list[tuple[Any, float]]
+
+    def run(self, worker: Worker) -> list[Any]:
+        """One answer per item; for one that failed, its `InputError`."""
+        return [self._try(worker, item, limit) for item, limit in self.items]
+
+    def _try(self, worker: Worker, item: object, limit: float) -> object:
+        try:
+            return worker.call(self.function, item, timeout_s=limit)
+        except InputError as error:
+            return error
+
+
+class Pool(NamedTuple):
+    submit: Callable[[Task], Callable[[], list[Any]]]
+    """Start a task, and return a function that waits for its answers."""
+    items_per_task: int
+    tasks_ahead: Callable[[], int]
+
+
+def default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_DEFAULT_WORKERS)
+
+
+@contextmanager
+def local_pool(size: int, prepare: Preparation) -> Iterator[Pool]:
+    workers = [Worker(prepare) for _ in range(size)]
+    idle: SimpleQueue[Worker] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def run(task: Task) -> list[Any]:
+        worker = idle.get()
+        try:
+            return task.run(worker)
+        finally:
+            idle.put(worker)
+
+    threads = ThreadPoolExecutor(size)
+    try:
+        yield Pool(lambda task: threads.submit(run, task).result, 1, lambda: 16 * size)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.close()
+
+
+@contextmanager
+def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
+    """Tasks carry paths, not photos: every node must see the files where this machine does."""
+    require("distributed", extra="cluster")
+    import distributed
+
+    try:
+        client = distributed.Client(address, timeout=_CLUSTER_PATIENCE_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"No Dask scheduler answers at {address}: {error}") from error
+    run = partial(_run_on_node, prepare=prepare, folder=str(Path.cwd()), expected=release())
+
+    @lru_cache(maxsize=1)
+    def threads(_period: float) -> int:
+        return max(sum(client.nthreads().values()), 1)
+
+    def submit(task: Task) -> Callable[[], list[Any]]:
+        return client.submit(run, task, key=f"bonaface-{os.urandom(12).hex()}").result  # type: ignore[no-any-return]
+
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=4 * _CLUSTER_PATIENCE_S)
+            yield Pool(submit, 4, lambda: 4 * threads(time.monotonic() // 10))
+        except (
+            distributed.KilledWorker,
+            distributed.comm.CommClosedError,
+            CancelledError,
+            TimeoutError,
+        ) as error:
+            raise UsageError(f"The cluster at {address} cannot finish the job: {error}") from error
+
+
+_node = threading.local()
+
+
+def _run_on_node(task: Task, *, prepare: Preparation, folder: str, expected: str) -> list[Any]:
+    """Each of Dask's threads keeps a worker process, so a bad file never takes a Dask worker down."""
+    if release() != expected:
+        raise UsageError("A node of the cluster has another release of bonaface, or other models.")
+    if getattr(_node, "folder", None) != folder:
+        if hasattr(_node, "worker"):
+            _node.worker.close()
+        # Relative paths must never be looked up in whatever folder Dask was started in.
+        _node.worker = Worker(prepare, folder=folder if Path(folder).is_dir() else os.sep)
+        _node.folder = folder
+    return task.run(_node.worker)

@@ -1,0 +1,171 @@
+"""One worker process, so that a decoder that crashes or hangs takes nothing else with it.
+
+It is a fresh interpreter rather than a `multiprocessing` child: those run the caller's script again, and
+cannot be started from within a Dask worker.
+"""
+
+import faulthandler
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self, TypeVar, cast
+
+from bonaface.errors import BonafaceError, InputError, UsageError
+
+Answer = TypeVar("Answer")
+
+TIMEOUT_S = 60.0
+_START_TIMEOUT_S = 1200.0  # A first start may have to fetch models.
+_ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+# Ctrl-C is for the parent to act on.
+_START = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); import {__name__} as w; w.serve()"
+
+
+class CrashError(InputError):
+    """The worker died on this input."""
+
+
+class HangError(InputError):
+    """The worker gave no answer in time."""
+
+
+class Worker:
+    """Runs functions, one at a time, in a process that starts on first use and again after a fault.
+
+    `prepare` runs after each start, outside any call's time limit. `folder` is the working directory.
+    """
+
+    def __init__(self, prepare: Callable[[], object] | None = None, *, folder: str | None = None) -> None:
+        self._prepare = prepare
+        self._folder = folder
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def call(
+        self, function: Callable[..., Answer], *arguments: object, timeout_s: float = TIMEOUT_S
+    ) -> Answer:
+        """Return `function(*arguments)`. The function must be importable, or a `partial` of one that is.
+
+        A `BonafaceError` is raised again here. A crash, a hang or any other exception is an `InputError`.
+        """
+        try:
+            return cast(Answer, self._attempt(function, arguments, timeout_s))
+        except CrashError:  # Something else may have killed the process: blame the input the second time.
+            return cast(Answer, self._attempt(function, arguments, timeout_s))
+
+    def close(self) -> None:
+        """End the process for good. Another thread may do this during a call."""
+        with self._lock:
+            self._closed = True
+        self._stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _attempt(
+        self, function: Callable[..., object], arguments: tuple[object, ...], limit: float
+    ) -> object:
+        with self._lock:
+            if self._closed:
+                raise UsageError("The worker has been stopped.")
+            fresh = self._process is None
+            process = self._process = self._process or self._start()
+        if fresh and self._prepare:
+            self._ask(process, self._prepare, (), _START_TIMEOUT_S)
+        return self._ask(process, function, arguments, limit)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        search_path = os.pathsep.join(map(os.path.abspath, sys.path))
+        environment = _ONE_CORE | dict(os.environ) | {"PYTHONPATH": search_path}
+        command = [sys.executable, "-P", "-c", _START]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, cwd=self._folder)
+
+    def _ask(
+        self,
+        process: subprocess.Popen[bytes],
+        function: Callable[..., object],
+        arguments: tuple[object, ...],
+        limit: float,
+    ) -> object:
+        assert process.stdin
+        assert process.stdout
+        request = pickle.dumps((function, arguments, limit))
+        late = threading.Event()
+
+        def give_up() -> None:
+            late.set()
+            process.kill()
+
+        alarm = threading.Timer(limit, give_up)
+        alarm.daemon = True
+        alarm.start()
+        try:
+            process.stdin.write(request)
+            process.stdin.flush()
+            answer = pickle.load(process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            self._stop()
+            if late.is_set():
+                raise HangError(
+                    f"The file could not be read within the limit of {limit:g} seconds."
+                ) from None
+            raise CrashError("The decoder crashed on this file, or ran out of memory.") from None
+        except BaseException:  # An answer that is still to come would be taken for the next call's.
+            self._stop()
+            raise
+        finally:
+            alarm.cancel()
+        if isinstance(answer, BonafaceError):
+            raise answer
+        return answer
+
+    def _stop(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+
+def serve() -> None:
+    """The worker's side: answer requests until the parent closes the pipe or dies."""
+    answers = os.fdopen(os.dup(1), "wb")
+    # Native libraries chatter on both descriptors. Python's own messages still reach the user.
+    sys.stdout = sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    with suppress(EOFError, OSError):
+        while True:
+            try:
+                function, arguments, limit = pickle.load(sys.stdin.buffer)
+            except (AttributeError, ImportError) as error:
+                answers.write(pickle.dumps(UsageError(f"A worker cannot load the job: {error}")))
+                answers.flush()
+                break
+            # Ends a hung worker whose parent is no longer there to do so.
+            faulthandler.dump_traceback_later(limit + 5, exit=True, file=nowhere)
+            answer = _answer(function, arguments)
+            faulthandler.cancel_dump_traceback_later()
+            answers.write(answer)
+            answers.flush()
+            del arguments, answer  # No face stays in memory while the worker waits.
+    os._exit(0)
+
+
+def _answer(function: Callable[..., object], arguments: tuple[Any, ...]) -> bytes:
+    try:
+        return pickle.dumps(function(*arguments))
+    except BonafaceError as error:
+        return pickle.dumps(error)
+    except Exception as error:
+        return pickle.dumps(InputError(f"The file could not be processed ({type(error).__name__}: {error})."))

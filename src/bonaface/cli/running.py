@@ -1,0 +1,102 @@
+"""What the commands that screen many files share: their options, and the way from inputs to results."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Protocol
+
+import typer
+
+from bonaface.cli.showing import printable, show_results, with_progress
+
+if TYPE_CHECKING:
+    from bonaface.batch import Input, Output
+    from bonaface.results import Result
+
+Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or CSV manifests.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write results to .csv or .jsonl. The same command resumes a cut run."),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Worker processes. By default one per core, four at most."),
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler; its nodes read the files.")
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(min=1, max=86400, metavar="SECONDS", help="Give up on a file after this long."),
+]
+
+_SKIPS_NAMED = 20
+
+
+class Verb(Protocol):
+    """It runs in a worker, so it must be a function of a module, or a `partial` of one."""
+
+    def __call__(self, item: Input, /, *, explain: bool) -> Result: ...
+
+
+@dataclass(frozen=True, slots=True)
+class ReportFile:
+    path: Path
+    template: str
+    title: str
+
+
+def screen_files(
+    verb: Verb,
+    find: Callable[..., Iterator[Input]],
+    *,
+    as_json: bool,
+    output: Output | None,
+    report: ReportFile | None,
+    workers: int | None,
+    cluster: str | None = None,
+    timeout_s: float | None = None,
+) -> int:
+    """Run `verb` on what `find(on_skip=...)` yields, show and save the results; return the exit status."""
+    from bonaface.batch import run_job
+    from bonaface.batch.screening import failure_record, record_of
+
+    run = partial(run_job, on_failure=failure_record, workers=workers, cluster=cluster, timeout_s=timeout_s)
+    skips = _Skips()
+    if report is None:
+        records = run(partial(record_of, verb, None), find(on_skip=skips.note), output=output)
+        status = show_results(with_progress(records, find), as_json=as_json)
+    else:
+        from bonaface.reports.cases import Cases
+        from bonaface.reports.page import check_report_path
+        from bonaface.reports.pictures import evidence_uris
+
+        check_report_path(report.path)
+        cases, illustrated = Cases(), partial(record_of, verb, evidence_uris)
+        records = cases.collect(run(illustrated, find(on_skip=skips.note), output=output))
+        status = show_results(with_progress(records, find), as_json=as_json)
+        cases.illustrate(partial(run, illustrated))
+        cases.write(report.path, report.template, title=report.title)
+        typer.echo(f"Report: {printable(str(report.path))}", err=True)
+    skips.sum_up()
+    return status
+
+
+class _Skips:
+    def __init__(self) -> None:
+        self._count = 0
+
+    def note(self, path: str) -> None:
+        self._count += 1
+        if self._count <= _SKIPS_NAMED:
+            print(f"Skipped, as it is nothing to check: {printable(path)}", file=sys.stderr)
+
+    def sum_up(self) -> None:
+        if self._count > _SKIPS_NAMED:
+            typer.echo(
+                f"Skipped {self._count - _SKIPS_NAMED:,} more files that are nothing to check.", err=True
+            )
