@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol, cast, runtime_checkable
 
 from bonaface.arrays import Floats, Pixels
+from bonaface.descriptions import Description
 from bonaface.errors import UsageError
 from bonaface.face import Portrait
 from bonaface.models.card import CARD_FILE, Task
@@ -54,6 +55,14 @@ def load_detector(source: DetectorSource) -> Detector:
 
 @cache
 def _trained(folder: Path, _changed_at: int) -> Detector:
+    if _Method.read(folder / CARD_FILE).method == "fusion":
+        from bonaface.differential import load_folder
+
+        return load_folder(folder)
     from bonaface.baselines import load_trained
 
     return load_trained(folder)
+
+
+class _Method(Description, extra="ignore"):
+    method: str

@@ -18,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks would print pixels and embeddings.
 )
 
-_COMMANDS = "check compare liveness morph synthesize score evaluate vulnerability calibrate train serve study models demo"
+_COMMANDS = (
+    "check compare liveness morph score evaluate vulnerability calibrate train serve study models demo"
+)
 for _name in _COMMANDS.split():
     if find_spec(f"bonaface.cli.{_name}"):
         import_module(f"bonaface.cli.{_name}").register(app)

@@ -13,7 +13,7 @@ from bonaface.quality.limits import judge
 from bonaface.results import CheckResult, Evidence, Finding, Outcome
 from bonaface.screening.outcome import decide
 
-_SHOWN = Framing(288, 368, eye_distance=112, eye_height=168)
+SHOWN = Framing(288, 368, eye_distance=112, eye_height=168)
 
 
 def check(
@@ -61,7 +61,7 @@ def check_portrait(
         evidence = Evidence(face, heat_map)
     elif portrait:
         score = model.score(portrait)
-        evidence = Evidence(align(portrait, _SHOWN).pixels) if explain else None
+        evidence = Evidence(align(portrait, SHOWN).pixels) if explain else None
     quality = assess(portrait, LIMITS[profile.quality])
     # A stricter profile asks for a retake, but must not hide a morph that the detector can see.
     reliable = portrait is not None and judge(quality.measures, LIMITS["default"]).acceptable

@@ -1,10 +1,10 @@
 """The analysed portraits of a manifest, held in memory for training."""
 
-import csv
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from bonaface.datasets import keyword, read_manifest
 from bonaface.face import Portrait, read_portrait
 
 
@@ -22,9 +22,13 @@ class Sitter:
 def read_corpus(manifest: Path, splits: Collection[str]) -> list[Sitter]:
     """Analyse the rows in these splits. Photos with no face, or with several, are left out."""
     sitters = []
-    for row in csv.DictReader(manifest.read_text().splitlines()):
-        if row["split"] in splits:
-            path = manifest.parent / row["path"]
-            if (portrait := read_portrait(path)) and not portrait.rivals:
-                sitters.append(Sitter(path, portrait, row["subject"], row.get("source", ""), row["split"]))
+    for entry in read_manifest(manifest, require=["subject", "split"]):
+        split = keyword(entry.cells["split"])
+        if (
+            split in splits
+            and not entry.is_attack
+            and (portrait := read_portrait(entry.path))
+            and not portrait.rivals
+        ):
+            sitters.append(Sitter(entry.path, portrait, entry.subject, entry.cells.get("source", ""), split))
     return sitters
