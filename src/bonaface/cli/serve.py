@@ -1,0 +1,62 @@
+"""`bonaface serve`: the checks over HTTP, with pages for officers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bonaface.cli.listening import Certificate, Host, Key, Port, Token
+from bonaface.cli.options import ProfileName
+from bonaface.errors import UsageError, require
+
+_MOST_RETENTION_DAYS = 36500
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    profile: ProfileName = "default",
+    queue: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep cases for review here. Otherwise nothing is stored."),
+    ] = None,
+    retention_days: Annotated[
+        float | None,
+        typer.Option(metavar="DAYS", help="Delete cases after this long: 30 at first, then as last given."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Worker processes: one per core, four at most.")
+    ] = None,
+    backlog: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Requests that may wait for a worker.")
+    ] = 64,
+    max_upload_mb: Annotated[int, typer.Option(min=1, metavar="MB", help="The limit for one request.")] = 100,
+    token: Token = None,
+    certificate: Certificate = None,
+    key: Key = None,
+) -> None:
+    """Serve the checks over HTTP, with pages for officers and for a camera."""
+    require("fastapi", "prometheus_client", "python_multipart", "uvicorn", extra="server")
+    if retention_days is not None and not (queue and 0 < retention_days <= _MOST_RETENTION_DAYS):
+        raise UsageError(
+            f"--retention-days needs --queue, and a value above 0, up to {_MOST_RETENTION_DAYS}."
+        )
+    from bonaface.batch.pools import default_workers
+    from bonaface.profiles import load_profile
+    from bonaface.server import listening
+    from bonaface.server.app import create_app, open_service
+
+    address = listening.Address(host, port, token, certificate, key)
+    with open_service(
+        load_profile(profile),
+        workers=workers or default_workers(),
+        backlog=backlog,
+        max_held_bytes=10 * max_upload_mb * 2**20,
+        queue=queue,
+        retention_days=retention_days,
+    ) as service:
+        listening.serve(create_app(service), address, max_body_bytes=max_upload_mb * 2**20)

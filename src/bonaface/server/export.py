@@ -1,0 +1,71 @@
+"""The review queue's decisions as an audit table, and as a labelled set for `bonaface train`."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from zipfile import ZipFile
+
+from bonaface.datasets import csv_line
+from bonaface.server.cases import Case
+from bonaface.server.queue import ReviewQueue, UnknownCaseError
+
+_AUDIT_COLUMNS = ("number", "case", "decided_at", "officer", "label", "kind", "note", "replaces", "models")
+# `origin` lets `calibrate` refuse these rows: they were picked for their high scores.
+_MANIFEST_COLUMNS = ("path", "label", "species", "subject", "case", "origin")
+_MANIFESTS = {"morph": ("morph.csv", "photo"), "presentation": ("liveness.csv", "live")}
+
+
+def audit_table(queue: ReviewQueue) -> Iterator[str]:
+    yield csv_line(_AUDIT_COLUMNS)
+    for decision in queue.audit_trail():
+        cells = decision.model_dump(mode="json") | {"models": " ".join(decision.models)}
+        yield csv_line(cells[column] for column in _AUDIT_COLUMNS)
+
+
+def training_set(queue: ReviewQueue) -> Iterator[bytes]:
+    """A ZIP archive of the decided uploads and their manifests, made with one case in memory at a time."""
+    manifests = {manifest: [csv_line(_MANIFEST_COLUMNS)] for manifest, _ in _MANIFESTS.values()}
+    pipe = _Pipe()
+    with ZipFile(pipe, "w") as archive:
+        for identity in dict.fromkeys(decision.case for decision in queue.audit_trail()):
+            try:
+                case = queue.case(identity)
+                samples = [(kind, queue.file(identity, _MANIFESTS[kind][1])) for kind in _labelled_for(case)]
+            except UnknownCaseError:  # Its retention period has ended.
+                continue
+            label = case.decisions[-1].label
+            for kind, content in samples:
+                manifest, field = _MANIFESTS[kind]
+                path = f"files/{case.file_name(field)}"
+                archive.writestr(path, content)
+                species = kind if label == "attack" else ""
+                manifests[manifest].append(
+                    csv_line((path, label, species, identity, identity, "review_queue"))
+                )
+            yield pipe.drain()
+        for manifest, lines in manifests.items():
+            archive.writestr(manifest, "".join(lines))
+    yield pipe.drain()
+
+
+def _labelled_for(case: Case) -> list[str]:
+    """The kinds of attack that the decision is a label for. An impostor's photo, for one, is no morph."""
+    judged = [
+        kind for kind, (_, field) in _MANIFESTS.items() if field in case.uploads and case.verb != "compare"
+    ]
+    decision = case.decisions[-1]
+    if decision.label == "bona_fide" or (decision.kind is None and len(judged) == 1):
+        return judged
+    return [kind for kind in judged if kind == decision.kind]
+
+
+class _Pipe(BytesIO):
+    """A file that cannot seek, so that `ZipFile` never returns to what has been sent."""
+
+    def tell(self) -> int:
+        raise OSError
+
+    def drain(self) -> bytes:
+        written = self.getvalue()
+        self.seek(0)
+        self.truncate()
+        return written

@@ -1,0 +1,39 @@
+"""The pages. Each works through the API, and loads nothing from elsewhere."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter, Request
+from fastapi.responses import FileResponse, HTMLResponse
+from jinja2 import Environment, PackageLoader
+
+from bonaface import __version__
+from bonaface.reports.page import STYLE
+from bonaface.server.service import Shared
+
+router = APIRouter(include_in_schema=False)
+
+_templates = Environment(loader=PackageLoader("bonaface.server"), autoescape=True)
+
+
+@router.get("/style.css")
+def style() -> FileResponse:
+    """The pages look like the reports."""
+    return FileResponse(STYLE)
+
+
+def _page(name: str) -> Callable[[Request, Shared], HTMLResponse]:
+    def render(request: Request, service: Shared) -> HTMLResponse:
+        html = _templates.get_template(f"{name}.html").render(
+            page=name,
+            api=request.app.openapi(),
+            profile=service.profile.name,
+            retention_days=service.queue and service.queue.retention_days,
+            version=__version__,
+        )
+        return HTMLResponse(html)
+
+    return render
+
+
+for _path, _name in {"/": "check", "/camera": "camera", "/queue": "queue", "/docs": "docs"}.items():
+    router.add_api_route(_path, _page(_name))

@@ -1,0 +1,75 @@
+"""Reading uploaded files. They stay in memory: a face must not reach a temporary file."""
+
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from starlette.datastructures import Headers, UploadFile
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from bonaface.server.jobs import Upload
+
+
+class _MemoryParser(MultiPartParser):
+    spool_max_size = 0  # To a SpooledTemporaryFile, this means never to move to disk.
+    finished = False
+
+    def on_end(self) -> None:
+        self.finished = True
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """The files that an endpoint takes, by field name, each with its description."""
+
+    required: Mapping[str, str]
+    optional: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def openapi(self) -> dict[str, Any]:
+        properties = {
+            name: {"type": "string", "format": "binary", "description": description}
+            for name, description in {**self.required, **self.optional}.items()
+        }
+        schema = {"type": "object", "properties": properties, "required": list(self.required)}
+        return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
+
+    async def read(self, headers: Headers, body: AsyncGenerator[bytes, None]) -> dict[str, Upload]:
+        if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            raise HTTPException(415, f"The body is not multipart/form-data. {self._advice}")
+        parser = _MemoryParser(headers, body, max_files=8, max_fields=8, max_part_size=2**20)
+        try:
+            parts = (await parser.parse()).multi_items()
+        except MultiPartException as error:
+            raise HTTPException(400, f"{error.message} {self._advice}") from error
+        if not parser.finished:  # Otherwise a file that was cut off would just be absent.
+            raise HTTPException(400, "The upload is cut off: the form's closing boundary is missing.")
+        files = []
+        for name, part in parts:
+            if not isinstance(part, UploadFile):
+                cause = f"The field '{name}' holds text, not a file. No path or URL is ever opened."
+                raise HTTPException(422, f"{cause} {self._advice}")
+            with part.file as stream:
+                files.append((name, Upload(part.filename or "", stream.read())))
+        return self._by_field(files)
+
+    def _by_field(self, files: list[tuple[str, Upload]]) -> dict[str, Upload]:
+        """Refuse a file that would go unread: a misspelt `live` must not turn into a pass without it."""
+        names = [name for name, _ in files]
+        if not self.optional and len(files) == len(self.required) and set(names) != set(self.required):
+            names = list(self.required)  # With no field to choose, names cannot change the answer.
+        for name in names:
+            if name not in self.required and name not in self.optional:
+                raise HTTPException(422, f"The field '{name}' is unknown. {self._advice}")
+            if names.count(name) > 1:
+                raise HTTPException(422, f"The field '{name}' is given more than once. {self._advice}")
+        for name in self.required:
+            if name not in names:
+                raise HTTPException(422, f"The field '{name}' is missing. {self._advice}")
+        return {name: upload for name, (_, upload) in zip(names, files, strict=True)}
+
+    @property
+    def _advice(self) -> str:
+        optional = "".join(f", and optionally as '{name}'" for name in self.optional)
+        return f"Send a file as {' and as '.join(map(repr, self.required))}{optional}."

@@ -1,0 +1,82 @@
+"""The routes of the three verbs, and of the challenge."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from bonaface.server import schemas
+from bonaface.server.jobs import Job, Verb
+from bonaface.server.service import Service, Shared
+from bonaface.server.uploads import Form
+from bonaface.server.workers import OverloadedError
+
+router = APIRouter(prefix="/v1")
+
+Explain = Annotated[bool, Query(description="Add `explanation`, with the faces and the heat map.")]
+
+_CHECK = Form({"photo": "The document photo."}, {"live": "A photo or video of the applicant."})
+_COMPARE = Form({"photo": "A photo.", "live": "Another photo."})
+_LIVENESS = Form({"live": "A photo or video."})
+_CHALLENGE = Form({"live": "The recording, not mirrored."})
+
+
+def _described(form: Form, answer: type[schemas.Answer], *more_refusals: int) -> dict[str, Any]:
+    return {
+        "openapi_extra": form.openapi,
+        "response_model": answer,
+        "response_description": "A result, also when it is an attack.",
+        "responses": schemas.refusals(400, *more_refusals, 413, 415, 422, 503),
+    }
+
+
+@router.post("/check", summary="Check a document photo", **_described(_CHECK, schemas.CheckAnswer))
+async def check(request: Request, service: Shared, explain: Explain = False) -> Response:
+    """Looks for morphing. With a live capture, also matches the two faces and judges liveness."""
+    return await _run("check", _CHECK, request, service, explain)
+
+
+@router.post("/compare", summary="Compare two faces", **_described(_COMPARE, schemas.CompareAnswer))
+async def compare(request: Request, service: Shared, explain: Explain = False) -> Response:
+    """Says whether two photos show the same person. It does not look for attacks."""
+    return await _run("compare", _COMPARE, request, service, explain)
+
+
+@router.post("/liveness", summary="Judge a capture", **_described(_LIVENESS, schemas.LivenessAnswer))
+async def liveness(request: Request, service: Shared, explain: Explain = False) -> Response:
+    """Looks for a print, a screen or a mask. Only a challenge can show that somebody was present."""
+    return await _run("liveness", _LIVENESS, request, service, explain)
+
+
+@router.post("/challenges", summary="Issue a challenge", status_code=201, responses=schemas.refusals(503))
+async def issue_challenge(service: Shared) -> schemas.IssuedChallenge:
+    """Start recording at once, show each prompt at its time, and send the video as the answer."""
+    issued = service.challenges.issue()
+    return schemas.IssuedChallenge(
+        id=issued.id,
+        prompts=[schemas.Prompt(text=each.text, **each.model_dump()) for each in issued.challenge.prompts],
+        duration_s=issued.challenge.duration_s,
+        expires_in_s=issued.lifetime_s,
+    )
+
+
+@router.post(
+    "/challenges/{id}", summary="Answer a challenge", **_described(_CHALLENGE, schemas.LivenessAnswer, 404)
+)
+async def answer_challenge(id: str, request: Request, service: Shared, explain: Explain = False) -> Response:
+    """A challenge takes one answer. The result is that of liveness, with the further cue `challenge`."""
+    async with service.uploads(request, _CHALLENGE) as uploads:
+        issued = service.challenges.take(id)
+        job = Job("liveness", uploads, service.profile, explain, keep_review=service.queue is not None)
+        job = replace(job, challenge=issued.challenge, too_early=service.challenges.is_early(issued))
+        try:
+            return await service.answer(request, job)
+        except OverloadedError:
+            service.challenges.put_back(issued)
+            raise
+
+
+async def _run(verb: Verb, form: Form, request: Request, service: Service, explain: bool) -> Response:
+    async with service.uploads(request, form) as uploads:
+        job = Job(verb, uploads, service.profile, explain, keep_review=service.queue is not None)
+        return await service.answer(request, job)

@@ -1,0 +1,122 @@
+import asyncio
+
+import pytest
+from fastapi import FastAPI, Request
+from fastapi.testclient import TestClient
+
+from bonaface.errors import UsageError
+from bonaface.server import guards
+from bonaface.server.guards import Guards
+from bonaface.server.listening import Address
+
+TOKEN = "a-token-of-enough-length"
+app = FastAPI()
+
+
+@app.api_route("/{path:path}", methods=["GET", "POST"])
+async def measure(request: Request):
+    return len(await request.body())
+
+
+def client(**options):
+    return TestClient(Guards(app, **options), base_url="http://127.0.0.1:8000", follow_redirects=False)
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "gate.example", "127.0.0.1.example"])
+def test_an_address_that_others_could_reach_needs_a_token(host):
+    with pytest.raises(UsageError, match="needs an access token"):
+        Address(host)
+    assert TOKEN not in repr(Address(host, token=TOKEN))
+
+
+@pytest.mark.parametrize("token", ["", "short", "sixteen letters with spaces"])
+def test_a_weak_token_is_refused(token):
+    with pytest.raises(UsageError, match="at least 16"):
+        Address(token=token)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Host": "LOCALHOST"}, 200),
+        ({"Host": "[::1]:8000"}, 200),
+        ({"Origin": "http://127.0.0.1:8000", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Host": "other.example:8000", "Origin": "http://other.example:8000"}, 403),
+        ({"Host": "127.0.0.1.other.example"}, 403),
+        ({"Host": "other.example@localhost"}, 403),
+        ({"Host": ""}, 403),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "http://127.0.0.1:9000"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 403),
+    ],
+)
+def test_other_sites_cannot_post(headers, status):
+    assert client().post("/", headers=headers).status_code == status
+
+
+def test_other_sites_may_link_to_a_page_but_not_embed_it():
+    def status(use):
+        return client().get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": use}).status_code
+
+    assert [status(use) for use in ("document", "iframe", "image", "script")] == [200, 403, 403, 403]
+
+
+def test_answers_are_neither_cached_nor_able_to_load_from_elsewhere():
+    headers = client().get("/").headers
+    assert headers["Cache-Control"] == "no-store"
+    assert headers["Content-Security-Policy"].startswith("default-src 'self';")
+
+
+def test_a_token_is_needed_once_set():
+    guarded = client(token=TOKEN)
+    for wrong in ("", "Bearer", "Bearer wrong", f"Basic {TOKEN}", "Bearer é".encode()):
+        assert guarded.get("/", headers={"Authorization": wrong}).status_code == 401
+    right = {"Authorization": f"Bearer {TOKEN}", "Host": "gate.example"}
+    assert guarded.get("/", headers=right).status_code == 200
+    assert guarded.get("/", headers=right | {"Origin": "https://other.example"}).status_code == 403
+
+
+def test_a_browser_trades_the_token_for_a_cookie():
+    browser = client(token=TOKEN)
+    assert 'name="token"' in browser.get("/?token=wrong", headers={"Accept": "text/html"}).text
+    response = browser.get(f"http://127.0.0.1:8000//other.example/?token={TOKEN}&group=a")
+    assert response.headers["Location"] == "/other.example/?group=a"
+    assert "HttpOnly" in response.headers["Set-Cookie"]
+    assert TOKEN not in response.headers["Set-Cookie"]
+    assert browser.post("/").status_code == 200
+
+
+def test_a_stated_length_past_the_limit_is_refused():
+    limited = client(max_body_bytes=2**20)
+    assert limited.post("/", content=bytes(2**20)).json() == 2**20
+    response = limited.post("/", content=bytes(2**20 + 1))
+    assert (response.status_code, "limit of 1 MB" in response.text) == (413, True)
+
+
+def status_of_upload(receive):
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    headers = [(b"host", b"localhost")]
+    scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers}
+    asyncio.run(Guards(app, max_body_bytes=1000)(scope, receive, send))
+    return sent[0]["status"]
+
+
+def test_an_endless_body_is_refused_while_it_streams():
+    chunks = []
+
+    async def endless():
+        chunks.append(bytes(100))
+        return {"type": "http.request", "body": chunks[-1], "more_body": True}
+
+    assert (status_of_upload(endless), len(chunks)) == (413, 11)
+
+
+def test_a_stalled_upload_is_given_up(monkeypatch):
+    monkeypatch.setattr(guards, "STALL_S", 0.01)
+    assert status_of_upload(lambda: asyncio.sleep(60)) == 408

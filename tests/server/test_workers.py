@@ -1,0 +1,80 @@
+import asyncio
+import time
+from contextlib import closing
+from functools import partial
+
+import pytest
+from starlette.exceptions import HTTPException
+
+from bonaface.server import challenges, workers
+from bonaface.server.challenges import ChallengeBook
+from bonaface.server.workers import OverloadedError, Workers
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with closing(Workers(1, int, backlog=1, max_held_bytes=1000)) as started:
+        started.start()
+        yield started
+
+
+def run_together(pool, *jobs, abandoned=False):
+    async def has_left():
+        return abandoned
+
+    async def together():
+        runs = (pool.run(job, timeout_s=30, abandoned=has_left) for job in jobs)
+        return await asyncio.gather(*runs, return_exceptions=True)
+
+    return [type(answer) for answer in asyncio.run(together())]
+
+
+def test_the_line_is_bounded(pool):
+    assert run_together(pool, int, str, int) == [int, str, OverloadedError]
+    assert pool.jobs == 0
+
+
+@pytest.mark.parametrize(("patience_s", "abandoned"), [(0, False), (60, True)])
+def test_a_job_is_dropped_when_it_waits_too_long_or_for_nobody(pool, monkeypatch, patience_s, abandoned):
+    monkeypatch.setattr(workers, "MAX_WAIT_S", patience_s)
+    answers = run_together(pool, partial(time.sleep, 0.9), int, abandoned=abandoned)
+    assert answers == [type(None), OverloadedError]
+
+
+def test_uploads_share_one_budget_of_memory(pool):
+    async def body(size):
+        yield bytes(size)
+
+    async def hold(size, meanwhile=None):
+        with pool.admitted(body(size)) as chunks:
+            held = sum([len(chunk) async for chunk in chunks])
+            return held + (await hold(meanwhile) if meanwhile else 0)
+
+    with pytest.raises(OverloadedError):
+        asyncio.run(hold(600, meanwhile=401))
+    assert asyncio.run(hold(600, meanwhile=400)) == 1000
+
+
+def test_a_challenge_is_taken_once_and_in_time():
+    now = [0.0]
+    book = ChallengeBook(lambda: now[0])
+    first, second = book.issue(), book.issue()
+    assert book.is_early(first)
+    now[0] = first.challenge.duration_s
+    assert book.take(first.id) == first
+    assert not book.is_early(first)
+    now[0] = second.lifetime_s + 0.1
+    for gone in (first.id, second.id, "never issued"):
+        with pytest.raises(HTTPException, match="404"):
+            book.take(gone)
+
+
+def test_unanswered_challenges_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr(challenges, "MAX_OPEN", 2)
+    now = [0.0]
+    book = ChallengeBook(lambda: now[0])
+    book.issue(), book.issue()
+    with pytest.raises(OverloadedError):
+        book.issue()
+    now[0] = 100
+    assert book.issue().at == 100
