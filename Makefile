@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/.installed-demo
+	$(BIN)/bonaface demo
+
+test: .venv/.installed-test
+	$(BIN)/bonaface models add "$$($(BIN)/python tests/matcher_file.py)"
+	$(BIN)/bonaface models fetch
+	$(BIN)/pytest
+
+# mypy reads the types of every optional dependency, PyTorch included.
+lint: .venv/.installed-test .venv/.installed-train .venv/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
