@@ -19,6 +19,7 @@ import cv2
 from bonaface.arrays import Pixels
 from bonaface.errors import InputError, TooLargeError
 from bonaface.media.containers import Container, container_of, is_cut_off
+from bonaface.media.formats import PHOTO_SUFFIXES
 from bonaface.media.photos import PhotoSource, read_photo
 
 if TYPE_CHECKING:
@@ -35,8 +36,9 @@ MAX_BYTES = 2**30
 MAX_PIXELS = 4096 * 2304
 FOLDER_FRAME_RATE = 30
 
-_FRAME_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 _LONGEST_SIDE = 1920
+# Lets FFmpeg read the size of an 8K video, for the message, but allocate nothing larger.
+_DECODER_PIXELS = 8192 * 4608
 _CUT_OFF = "The video is cut off: the end of the file is missing. Record or send it again."
 
 
@@ -89,7 +91,7 @@ def _open(source: VideoSource) -> BinaryIO:
 
 
 def _folder_frames(folder: Path) -> Iterator[Frame]:
-    paths = [p for p in folder.iterdir() if p.suffix.lower() in _FRAME_SUFFIXES and p.name[0] != "."]
+    paths = [p for p in folder.iterdir() if p.suffix.lower() in PHOTO_SUFFIXES and p.name[0] != "."]
     if not paths:
         raise InputError("The folder holds no frames.")
     _check_length(len(paths) / FOLDER_FRAME_RATE, len(paths))
@@ -128,8 +130,7 @@ def _video_stream(file: BinaryIO, container: Container) -> Iterator[tuple[InputC
     import av
 
     file.seek(0)
-    # Decoders pad a picture, so theirs is a looser limit than the one that is stated.
-    options = {"protocol_whitelist": "none", "max_pixels": str(2 * MAX_PIXELS), "threads": "1"}
+    options = {"protocol_whitelist": "none", "max_pixels": str(_DECODER_PIXELS), "threads": "1"}
     try:
         with av.open(
             file, "r", format=container, options=options, metadata_errors="ignore", io_open=_refuse_to_open
@@ -178,17 +179,20 @@ def _check_size(width: int, height: int) -> None:
 def _decode(reader: InputContainer, stream: VideoStream) -> Iterator[Frame]:
     from av.video.reformatter import VideoReformatter
 
-    render, start, time_s = None, 0.0, -math.inf
+    render, start, time_s = None, 0.0, 0.0
+    interval_s = 1 / float(stream.average_rate or FOLDER_FRAME_RATE)
     stretch = min(max(float(stream.sample_aspect_ratio or 1), 0.25), 4)
     for count, picture in enumerate(reader.decode(stream)):
         _check_size(picture.width, picture.height)
         _check_length(0, count)
+        # AVI stores no presentation times, and FFmpeg's guesses come out shuffled where frames are reordered.
+        ticks = picture.dts if reader.format.name == "avi" else picture.pts
+        stamp = None if ticks is None or not stream.time_base else float(ticks * stream.time_base)
         if render is None:
             render = partial(_upright, VideoReformatter(), stretch, _orientation(picture))
-            start = picture.time or 0.0
-        # AVI stores no presentation times, so reordered frames come out with their times shuffled.
-        stamp = picture.time - start if picture.time is not None else count / FOLDER_FRAME_RATE
-        time_s = max(stamp, time_s)
+            start = stamp or 0.0
+        else:
+            time_s = time_s + interval_s if stamp is None else max(stamp - start, time_s)
         yield Frame(time_s, partial(render, picture))
     if render is None:
         raise InputError("The video has no frames: it is empty or cut off.")

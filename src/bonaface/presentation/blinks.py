@@ -58,20 +58,24 @@ def find_blinks(times_s: Floats, openness: Floats, model: BlinkModel | None = No
         steps, closure = eyelid_closure(times, values)
         closed = most_likely_states(features(closure) @ model.weights, model.switch_cost)
         for first, after in np.flatnonzero(np.diff(closed, prepend=False, append=False)).reshape(-1, 2):
-            lids = closure[max(first - 1, 0) : after + 1]
-            closes_and_opens = lids.max() - max(lids[0], lids[-1]) >= _LEAST_TRAVEL
+            before = closure[max(first - _CONTEXT_STEPS, 0) : first + 1].min()
+            since = closure[after - 1 : after + _CONTEXT_STEPS].min()
+            closes_and_opens = closure[first:after].max() - max(before, since) >= _LEAST_TRAVEL
             if closes_and_opens and after - first <= _LONGEST_BLINK_S * STEPS_PER_SECOND:
-                blinks.append(Blink(round(float(steps[first]), 3), round(float(steps[after - 1]), 3)))
+                start_s, end_s = steps.take([first - 1, after], mode="clip").round(3).tolist()
+                blinks.append(Blink(start_s, end_s))
     return tuple(blinks)
 
 
 def eyelid_closure(times_s: Floats, openness: Floats) -> tuple[Floats, Floats]:
     """Return the chain's times, and at each how far the eyes are shut against their openness around then."""
-    steps = times_s[0] + np.arange(round((times_s[-1] - times_s[0]) * STEPS_PER_SECOND) + 1) / STEPS_PER_SECOND
+    steps = (
+        times_s[0] + np.arange(round((times_s[-1] - times_s[0]) * STEPS_PER_SECOND) + 1) / STEPS_PER_SECOND
+    )
     values = np.interp(steps, times_s, openness)
     around = sliding_window_view(np.pad(values, _OPEN_EYE_STEPS // 2, mode="reflect"), _OPEN_EYE_STEPS)
-    # Past a half, the eyelid model's reading says more about the eye's shape than about the blink.
-    return steps, np.clip(1 - values / np.maximum(np.percentile(around, 75, axis=1), 0.05), 0, 0.5)
+    # The eyelid model reads some shut eyes as only a third closed, so more than that must count no extra.
+    return steps, np.clip(1 - values / np.maximum(np.percentile(around, 75, axis=1), 0.05), 0, 0.3)
 
 
 def features(closure: Floats) -> Floats:

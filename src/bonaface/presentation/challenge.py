@@ -104,7 +104,9 @@ def verify_challenge(challenge: Challenge, clip: Clip) -> Finding:
     The score is the share of prompts that were missed, or 1 for an attack. A miss asks for a retake.
     """
     done = actions_done(challenge, clip)
-    missed = [prompt for prompt, action in zip(challenge.prompts, done, strict=True) if action != prompt.action]
+    missed = [
+        prompt for prompt, action in zip(challenge.prompts, done, strict=True) if action != prompt.action
+    ]
     depths = [
         motion.flatness([swing for swing in clip.swings if prompt.covers(swing.time_s)])
         for prompt in challenge.prompts

@@ -7,16 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from bonaface.arrays import Floats
-from bonaface.face import Portrait
+from bonaface.face import Portrait, Pose
 from bonaface.presentation.blinks import find_blinks
 from bonaface.presentation.motion import Swing
 from bonaface.results import Blink
 
 # A turned head hides or distorts the eyelids and the lips.
 _READABLE_YAW, _READABLE_PITCH = 25, 40
+_USUAL_WITHIN = 20
 # Degrees, and eye distances: a deliberate action goes past the first, and has ended below the second.
 _TURN = (18, 9)
-_OPEN_MOUTH = (0.18, 0.09)
+_OPEN_MOUTH = (0.22, 0.11)
 _SHORTEST_ACTION_S = 0.1
 
 
@@ -39,13 +40,21 @@ class Course:
             return time_s, yaw, pitch, math.nan, math.nan
         return time_s, yaw, pitch, sum(portrait.eye_openness) / 2, portrait.mouth_openness
 
+    @cached_property
+    def usual_direction(self) -> tuple[float, float]:
+        """The yaw and pitch that the head mostly has: a camera is seldom straight in front of it."""
+        return _usual(self.yaw, 50), _usual(self.pitch, 50)
+
+    def is_usual(self, pose: Pose) -> bool:
+        return math.dist(pose[:2], self.usual_direction) <= _USUAL_WITHIN
+
     def turns(self, direction: int) -> list[float]:
         """When the head turned to the picture's right (1) or left (-1), from where it mostly faces."""
-        return self._onsets(direction * (self.yaw - _usual(self.yaw, 50)), *_TURN)
+        return self._onsets(direction * (self.yaw - self.usual_direction[0]), *_TURN)
 
     def nods(self, direction: int) -> list[float]:
         """When the chin went up (1) or down (-1)."""
-        return self._onsets(direction * (self.pitch - _usual(self.pitch, 50)), *_TURN)
+        return self._onsets(direction * (self.pitch - self.usual_direction[1]), *_TURN)
 
     def mouth_openings(self) -> list[float]:
         return self._onsets(self.mouth - _usual(self.mouth, 25), *_OPEN_MOUTH)

@@ -8,6 +8,7 @@ Field", 2009.
 """
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,11 +39,10 @@ _NOSE_HEIGHT = 1 / 3
 _WIDEST_ANGLE = 35
 # Less than these may be the flow's noise or a change of expression.
 _LEAST_PARALLAX = 0.025
-_LEAST_SWING = 0.05
+_LEAST_FORESHORTENING = 0.04
 _LEAST_SWINGS = 3
 _LEAST_CHANGE = 0.015
-_LONGEST_STEP_DEGREES = 12
-_LONGEST_STEP_S = 3
+_ANCHORS = 3
 
 
 class Swing(NamedTuple):
@@ -57,14 +57,18 @@ class Swing(NamedTuple):
     """The same for a typical point of the plane itself."""
 
     @property
+    def size(self) -> float:
+        return self.foreshortening + self.parallax / _NOSE_HEIGHT
+
+    @property
     def flatness(self) -> float:
-        return self.foreshortening / max(self.foreshortening + self.parallax / _NOSE_HEIGHT, 1e-9)
+        return self.foreshortening / max(self.size, 1e-9)
 
     @property
     def telling(self) -> bool:
         if self.flatness < THRESHOLD:
             return self.parallax >= _LEAST_PARALLAX
-        return self.foreshortening >= _LEAST_SWING and self.misfit < self.foreshortening / 4
+        return self.foreshortening >= _LEAST_FORESHORTENING and self.misfit < self.foreshortening / 4
 
 
 def flatness(swings: Sequence[Swing]) -> float | None:
@@ -77,36 +81,29 @@ class _View:
     time_s: float
     texture: Floats
     points: Points
-    direction: tuple[float, float]
 
 
 class SwingMeter:
-    """Compares frames with an earlier one, and keeps the motions that are large enough to tell."""
+    """Compares each frame with a few earlier ones, and keeps its largest motion if that is enough to tell."""
 
     def __init__(self) -> None:
         self.swings: list[Swing] = []
-        self._anchor: _View | None = None
+        self._anchors: deque[_View] = deque(maxlen=_ANCHORS)
         self._last_points: Points | None = None
 
     def add(self, time_s: float, portrait: Portrait) -> None:
-        direction = portrait.pose[:2]
-        if max(map(abs, direction)) > _WIDEST_ANGLE:
+        if max(map(abs, portrait.pose[:2])) > _WIDEST_ANGLE:
             return
         points = transform(portrait.points[_PLANE + _NOSE], _FRAMING.matrix(portrait.eyes)).astype(np.float32)
         if self._last_points is not None and _change(self._last_points, points) < _LEAST_CHANGE:
             return
         self._last_points = points
-        anchor, view = self._anchor, _View(time_s, _texture(portrait), points, direction)
-        swing = anchor and _measure(anchor, view)
-        if swing and swing.telling:
-            self.swings.append(swing)
-        if (
-            anchor is None
-            or swing is None
-            or math.dist(anchor.direction, direction) > _LONGEST_STEP_DEGREES
-            or time_s - anchor.time_s > _LONGEST_STEP_S
-        ):
-            self._anchor = view
+        view = _View(time_s, _texture(portrait), points)
+        swings = [_measure(anchor, view) for anchor in self._anchors]
+        if telling := [swing for swing in swings if swing and swing.telling]:
+            self.swings.append(max(telling, key=lambda swing: swing.size))
+        if not swings or not swings[-1] or _change(self._anchors[-1].points, points) >= 2 * _LEAST_CHANGE:
+            self._anchors.append(view)
 
 
 def _change(before: Points, after: Points) -> float:
@@ -161,6 +158,12 @@ def _flow(before: _View, after: _View) -> tuple[Points, Floats]:
 
 def _follow(first: Floats, second: Floats, points: Points, guess: Points) -> tuple[Points, Floats]:
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        first, second, points, points + guess, winSize=(15, 15), maxLevel=1, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+        first,
+        second,
+        points,
+        points + guess,
+        winSize=(15, 15),
+        maxLevel=1,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     return moved, found.ravel() > 0

@@ -6,8 +6,10 @@ The folder holds ZJU Eyeblink clips, named PERSON_VIEW.avi, and `blinks.csv` wit
 """
 
 import csv
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +72,9 @@ def _chain(example: Example) -> tuple[Floats, Floats]:
     steps, closure = eyelid_closure(example.times_s[seen], example.openness[seen])
     closed = np.zeros(len(steps))
     for blink in example.blinks:
-        closed[(steps >= blink.start_s) & (steps <= blink.end_s)] = 1
+        # The marks run from first to last movement, which would join two quick blinks into one.
+        during = np.where((steps >= blink.start_s) & (steps <= blink.end_s), closure, 0)
+        closed[during > during.max() / 3] = 1
     return features(closure), closed
 
 
@@ -93,10 +97,13 @@ def loss(parameters: Floats, chains: Sequence[tuple[Floats, Floats]]) -> tuple[f
 
 def _odds(evidence: Floats, cost: float) -> Floats:
     """The log odds of the closed state at each step, given the steps up to it."""
-    odds = evidence.copy()
-    for step in range(1, len(odds)):
-        odds[step] += np.logaddexp(odds[step - 1], -cost) - np.logaddexp(odds[step - 1] - cost, 0)
-    return odds
+    switch = math.exp(-cost)
+
+    def step(earlier: float, value: float) -> float:
+        ratio = math.exp(min(earlier, 700))
+        return value + math.log((ratio + switch) / (ratio * switch + 1))
+
+    return np.array(list(accumulate(evidence.tolist(), step)))
 
 
 def tally(examples: Sequence[Example], model: BlinkModel) -> Floats:
