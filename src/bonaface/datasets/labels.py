@@ -22,6 +22,14 @@ _TRUTH = dict.fromkeys(("1", "1.0", "+1", "true", "yes"), True) | dict.fromkeys(
 )
 
 
+class AmbiguousLabelError(ValueError):
+    """A label such as 1 or true, which could mean either class."""
+
+
+def species_named(label: str) -> str:
+    return word if (word := keyword(label)) in SPECIES_WORDS else ""
+
+
 def known_label(text: str) -> bool | None:
     """True for a word that means attack, False for one that means bona fide, otherwise None."""
     word = keyword(text)
@@ -38,7 +46,7 @@ def is_attack(text: str, column: str = "label") -> bool:
             raise ValueError(f"the {column} {text[:60]!r} is neither true nor false")
         return truth == (column == "is_attack")
     if truth is not None:
-        raise ValueError(
+        raise AmbiguousLabelError(
             f"the label {text!r} is ambiguous: with 0/1 labels, 1 means attack in some data sets and bona "
             "fide in others. Write bona_fide and attack, or rename the column is_attack or is_bona_fide"
         )

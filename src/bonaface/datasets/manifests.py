@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bonaface.datasets import labels
-from bonaface.datasets.tables import Row, Table, keyword, open_table
+from bonaface.datasets.tables import Row, Table, open_table
 from bonaface.errors import TableError
 from bonaface.results import Decision
 
@@ -67,6 +67,11 @@ def read_manifest(path: str | os.PathLike[str], *, require: Sequence[str] = ()) 
     return list(iter_manifest(path, require=require))
 
 
+def base_folder(table: Table, relative_to: str) -> Path:
+    """Where paths start: at the table, or in the folder that a score file written elsewhere points back to."""
+    return locate(table.path.parent, relative_to) if relative_to else table.path.parent
+
+
 def locate(folder: Path, written: str) -> Path:
     """Find a file that a table names, whichever system's slashes and accents it was written with."""
     if written.isascii() and "\\" not in written:
@@ -82,15 +87,15 @@ def locate(folder: Path, written: str) -> Path:
 
 
 def _entry(row: Row, label_column: str | None) -> Entry:
-    cells, folder = row.cells, row.table.path.parent
+    cells = row.cells
+    folder = base_folder(row.table, cells.get("relative_to", ""))
     label, species = None, cells.get("species", "")
     if label_column and (text := cells.get(label_column)):
         try:
             label = Decision.ATTACK if labels.is_attack(text, label_column) else Decision.BONA_FIDE
         except ValueError as error:
             raise row.fault(str(error)) from None
-        if not species and keyword(text) in labels.SPECIES_WORDS:
-            species = keyword(text)
+        species = species or labels.species_named(text)
     live = locate(folder, cells["live"]) if cells.get("live") else None
     # A column of numbers with gaps comes back from pandas as "127.0".
     first, second = (

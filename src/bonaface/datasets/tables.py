@@ -31,15 +31,15 @@ def keyword(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).casefold().strip().rstrip("."))
 
 
-def parse_number(text: str, delimiter: str = ";") -> float | None:
+def parse_number(text: str, name: str, delimiter: str = ";") -> float | None:
     """Read a number with a decimal point or comma. None is a cell without a value, such as NaN or n/a."""
     plain = unicodedata.normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-")
     if _NO_VALUE.fullmatch(plain):
         return None
     if delimiter == "," and _THOUSANDS.fullmatch(plain):
-        raise ValueError("could have a decimal comma or a thousands separator. Write it with a decimal point")
+        raise ValueError(f"the {name} {text!r} is ambiguous: its comma may mark decimals or thousands")
     if not _NUMBER.fullmatch(plain) or not math.isfinite(number := float(plain.replace(",", "."))):
-        raise ValueError("is not a finite number")
+        raise ValueError(f"the {name} {text[:60]!r} is not a finite number")
     return number
 
 
@@ -61,11 +61,10 @@ class Row:
         return text
 
     def optional_number(self, column: str) -> float | None:
-        text = self.cells.get(column, "")
         try:
-            return parse_number(text, self.table.delimiter)
+            return parse_number(self.cells.get(column, ""), column, self.table.delimiter)
         except ValueError as error:
-            raise self.fault(f"the {column} {text[:60]!r} {error}") from None
+            raise self.fault(str(error)) from None
 
     def number(self, column: str) -> float:
         if (number := self.optional_number(column)) is None:
@@ -93,7 +92,7 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         with self.body() as stream:
-            for line, cells in self.records(_lines(stream, self.path), self.lines_before):
+            for line, cells in self.records(lines_of(stream, self.path), self.lines_before):
                 named = {name: unguard(cell.strip()) for name, cell in zip(self.columns, cells, strict=True)}
                 named.pop("", None)
                 if any(named.values()):
@@ -143,7 +142,7 @@ def open_table(
     `headerless` lists the columns of layouts that need no header. Their last column must be a number.
     """
     with _opened(path) as stream:
-        head = list(islice(_lines(stream, path), MAX_TITLE_LINES + 1))
+        head = list(islice(lines_of(stream, path), MAX_TITLE_LINES + 1))
     layouts = {len(layout): tuple(layout) for layout in headerless}
     nearest: tuple[int, list[str]] = (0, [])
     unnamed = None
@@ -195,7 +194,7 @@ def _split(text: str, delimiter: str) -> list[str]:
     return cells if len(cells) <= MAX_COLUMNS else []
 
 
-def _lines(stream: TextIO, path: Path) -> Iterator[str]:
+def lines_of(stream: TextIO, path: Path) -> Iterator[str]:
     while line := stream.readline(MAX_LINE_LENGTH):
         if len(line) == MAX_LINE_LENGTH:
             raise TableError(f"{path} has a line of over {MAX_LINE_LENGTH:,} characters: it is not a table.")

@@ -9,12 +9,12 @@ from bonaface.arrays import Floats
 from bonaface.metrics.rates import Scores, apcer, ascending, bpcer
 
 # 0.29 * 100 is a little under 29 in floating point.
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 def samples_needed(rate: float) -> int:
     """The fewest samples among which `rate` is at least one error."""
-    return math.ceil(1 / rate - _ROUNDING)
+    return math.ceil(1 / rate - ROUNDING)
 
 
 def threshold_for_bpcer(bona_fide: Scores, *, target: float) -> float:
@@ -75,7 +75,7 @@ def mirror_threshold(threshold: float) -> float:
 def _errors_allowed(count: int, target: float) -> int:
     if not 0 <= target < 1:
         raise ValueError(f"A target rate must be at least 0 and below 1, not {target}.")
-    return min(math.floor(count * target + _ROUNDING), count - 1)
+    return min(math.floor(count * target + ROUNDING), count - 1)
 
 
 def _midway_down(threshold: float, *classes: Floats) -> float:

@@ -1,0 +1,49 @@
+"""What the commands that measure share: rates as people type them, and tables on the terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+import typer
+
+from bonaface.cli.showing import printable
+
+if TYPE_CHECKING:
+    from bonaface.reports.sheets import Sheet
+
+
+def rate(text: str) -> float:
+    """Read "0.01" or "1%". A bare "1" or "5" could be meant either way, and is refused."""
+    number = str(text).strip().replace(",", ".")
+    try:
+        share = float(Decimal(number[:-1]) / 100 if number.endswith("%") else number)
+    except (ArithmeticError, ValueError):
+        share = 0
+    if not 0 < share < 1:
+        raise typer.BadParameter(f"{text!r} is not a rate between 0 and 1. Write it as 0.01 or as 1%.")
+    return share
+
+
+def print_sheets(sheets: Iterable[Sheet]) -> None:
+    """Columns are never cut or wrapped, so that each figure can be copied whole."""
+    for sheet in sheets:
+        rows = [list(map(printable, row)) for row in (sheet.headings, *sheet.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        typer.secho(printable(sheet.title), bold=True)
+        for row in rows:
+            cells = (
+                cell.ljust(width) if place < sheet.text_columns else cell.rjust(width)
+                for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+            )
+            typer.echo(f"  {'  '.join(cells)}".rstrip())
+        for line in textwrap.wrap(printable(sheet.caption), 100):
+            typer.secho(f"  {line}", dim=True)
+        typer.echo()
+
+
+def print_notes(notes: Iterable[str], *, as_json: bool) -> None:
+    for note in notes:
+        typer.echo(f"Note: {printable(note)}", err=as_json)

@@ -1,0 +1,24 @@
+"""Scoring a data set, measuring a detector or a matcher, and calibrating for a site."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bonaface.evaluation.calibration import calibrate
+    from bonaface.evaluation.evaluating import evaluate
+    from bonaface.evaluation.matching import vulnerability_of_photos
+    from bonaface.evaluation.scoring import score
+    from bonaface.evaluation.vulnerability import vulnerability_of_scores
+
+__all__ = ["calibrate", "evaluate", "score", "vulnerability_of_photos", "vulnerability_of_scores"]
+
+# Loaded on first use: a worker that scores photos has no need of Polars, nor `evaluate` of any model.
+_HOMES = dict(
+    zip(__all__, ("calibration", "evaluating", "scoring", "matching", "vulnerability"), strict=True)
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
