@@ -10,6 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self, TypeVar, cast
@@ -144,6 +145,7 @@ def serve() -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # About metadata, and without the file's name.
     with suppress(EOFError, OSError):
         while True:
             try:

@@ -1,0 +1,76 @@
+"""Checking many live captures, and listing the flagged ones."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bonaface.batch.inputs import Input, find_inputs
+from bonaface.batch.output import Record
+from bonaface.datasets import write_table
+from bonaface.errors import UsageError
+from bonaface.results import Decision, LivenessResult, Outcome
+
+if TYPE_CHECKING:
+    from bonaface.profiles import ProfileSource
+
+_CUES = ("appearance", "unknown_attack", "motion", "life_signs")
+COLUMNS = (
+    *"path outcome reasons liveness_score liveness_threshold liveness_decision liveness_model".split(),
+    "quality_acceptable",
+    *(f"cues_{cue}_{part}" for cue in _CUES for part in ("score", "decision")),
+    "blinks",
+)
+
+
+def find_captures(
+    names: Iterable[str], *, frames: bool = False, on_skip: Callable[[str], None] = lambda _: None
+) -> Iterator[Input]:
+    """As `find_inputs`, for photos and videos. With `frames`, a folder is one video."""
+    for name in names:
+        if frames and os.path.isdir(name):  # noqa: PTH112 (Path takes "" for ".")
+            yield Input(name)
+        else:
+            found = find_inputs([name], wanted=_may_be_capture, on_skip=on_skip)
+            yield from (item._replace(live=None) for item in found)
+
+
+def _may_be_capture(path: Path) -> bool:
+    from bonaface.media.formats import may_be_photo
+    from bonaface.media.video import VIDEO_SUFFIXES, is_video
+
+    named_as_video = path.suffix.lower() in VIDEO_SUFFIXES and not path.name.startswith("._")
+    return named_as_video or may_be_photo(path) or is_video(path)
+
+
+def screen_capture(item: Input, *, profile: "ProfileSource", explain: bool = False) -> LivenessResult:
+    from bonaface.screening.capture import liveness
+
+    return liveness(item.path, profile=profile, explain=explain)
+
+
+class Flagged:
+    """A manifest of the captures for review, whose `label`, `species` and `subject` a person fills in."""
+
+    def __init__(self, path: Path, *, other_outputs: Sequence[Path | None] = ()) -> None:
+        if path.suffix.lower() != ".csv":
+            raise UsageError(f"{path} must end in .csv.")
+        if path.resolve() in [other.resolve() for other in other_outputs if other]:
+            raise UsageError(f"{path} is named for two outputs. Give each its own file.")
+        if path.exists():
+            raise UsageError(f"{path} exists and may hold labels. Choose another name, or delete it.")
+        self._path = path
+        self._rows: list[dict[str, str]] = []
+
+    def note(self, record: Record) -> None:
+        if record["outcome"] == Outcome.REVIEW:
+            cues = [name for name, cue in record["cues"].items() if cue["decision"] == Decision.ATTACK]
+            path = os.path.relpath(Path(record["path"]).resolve(), self._path.resolve().parent)
+            self._rows.append(
+                {"path": path, "flagged_by": " ".join(cues), "reasons": " ".join(record["reasons"])}
+            )
+
+    def write(self) -> str:
+        """Write the manifest, and say so."""
+        write_table(self._path, ("path", "label", "species", "subject", "flagged_by", "reasons"), self._rows)
+        return f"Flagged captures, to be labelled ({len(self._rows):,}): {self._path}"
