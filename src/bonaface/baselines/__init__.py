@@ -1,0 +1,6 @@
+"""The literature's detectors, as `bonaface train` saves them. Nothing here needs PyTorch."""
+
+from bonaface.baselines.methods import METHODS, Method
+from bonaface.baselines.trained import TrainedCard, load_trained
+
+__all__ = ["METHODS", "Method", "TrainedCard", "load_trained"]

@@ -1,0 +1,109 @@
+"""`bonaface train` and `bonaface explain`: the literature's detectors, on your data."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+
+from bonaface.cli.options import Seed
+from bonaface.errors import UsageError, require
+
+
+class Protocol(StrEnum):
+    WITHIN = "within"
+    ACROSS = "across"
+    SPECIES = "leave-one-species-out"
+
+
+class Task(StrEnum):
+    MORPH = "morph"
+    LIVENESS = "liveness"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(train)
+    app.command()(explain)
+
+
+def _list_methods(wanted: bool) -> None:
+    if wanted:
+        from bonaface.baselines import METHODS
+
+        for name, method in METHODS.items():
+            needs = ", needs the 'train' extra" if method.needs_torch else ""
+            typer.echo(f"{name} ({method.task}{needs})\n  {method.reference}\n  Ours: {method.difference}")
+        typer.echo("ensemble\n  Any of these, weighted on validation data: name each with --member.")
+        raise typer.Exit
+
+
+def train(
+    method: Annotated[str, typer.Argument(help="Such as lbp-svm, finetune or ensemble; --list shows all.")],
+    manifest: Annotated[
+        Path, typer.Argument(help="A CSV with path, label and, to split by person, subject.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder. Run again to resume.")],
+    protocol: Annotated[Protocol | None, typer.Option(help="Also test, on people not learnt from.")] = None,
+    test: Annotated[Path | None, typer.Option(metavar="MANIFEST", help="Test on another data set.")] = None,
+    allow_shared_people: Annotated[
+        bool, typer.Option("--allow-shared-people", help="Keep a given split even if people recur in it.")
+    ] = False,
+    task: Annotated[Task | None, typer.Option(help="What the attacks are, if not the method's own.")] = None,
+    false_alarm_rate: Annotated[float, typer.Option(help="What the threshold is chosen for.")] = 0.01,
+    member: Annotated[list[str] | None, typer.Option(metavar="METHOD", help="For ensemble; repeat.")] = None,
+    backbone: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME|DIR", help="From timm: one for finetune, two for procrc."),
+    ] = None,
+    layers: Annotated[int, typer.Option(min=0, help="For finetune: how many last layers to tune.")] = 20,
+    epochs: Annotated[int, typer.Option(min=1, help="For finetune.")] = 10,
+    learning_rate: Annotated[float, typer.Option(help="For finetune.")] = 1e-3,
+    partial_morphs: Annotated[
+        bool, typer.Option("--partial-morphs", help="For finetune: add morphs of some face parts only.")
+    ] = False,
+    cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep features for later runs.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes that measure the photos.")] = None,
+    seed: Seed = 0,
+    _list: Annotated[
+        bool, typer.Option("--list", callback=_list_methods, is_eager=True, help="Show the methods.")
+    ] = False,
+) -> None:
+    """Train a published detector, for score --detector DIR and check --detector DIR."""
+    from bonaface.training import baselines
+    from bonaface.training.baselines.records import summary
+
+    settings = baselines.Settings(
+        protocol=cast(Any, protocol and protocol.value),
+        test=test,
+        allow_shared_people=allow_shared_people,
+        task=cast(Any, task and task.value),
+        false_alarm_rate=false_alarm_rate,
+        seed=seed,
+        members=tuple(member or ()),
+        network=baselines.NetworkSettings(
+            backbones=tuple(backbone or ()),
+            layers=layers,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            partial_morphs=partial_morphs,
+        ),
+        cache=cache,
+        workers=workers,
+    )
+    for folder in baselines.train(method, manifest, out, settings):
+        typer.echo("\n".join(summary(folder)))
+
+
+def explain(
+    detector: Annotated[Path, typer.Argument(help="A folder from train finetune or train resnet50.")],
+    photos: Annotated[list[Path], typer.Argument()],
+    out: Annotated[Path, typer.Option(metavar="FILE.png", help="The picture to write. It shows the faces.")],
+) -> None:
+    """Show what a network that you trained looks at, by Grad-CAM and layer-wise relevance propagation."""
+    if out.suffix.lower() != ".png" or out.resolve() in [photo.resolve() for photo in photos]:
+        raise UsageError("--out must be a .png file, and none of the photos.")
+    require("torch", "timm", "captum", "zennit", extra="train")
+    from bonaface.training.baselines.explaining import draw_explanations
+
+    draw_explanations(detector, photos, out)
+    typer.echo(f"Wrote {out}.", err=True)

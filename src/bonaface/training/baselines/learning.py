@@ -1,0 +1,113 @@
+"""Fitting one method to a plan, and scoring the rows that it did not learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from bonaface.baselines import METHODS
+from bonaface.baselines.classifiers import open_classifier
+from bonaface.errors import UsageError
+from bonaface.metrics.odds import probability
+from bonaface.models.packing import ARRAYS_FILE, pack
+from bonaface.training.baselines.estimators import fit_arrays
+from bonaface.training.baselines.partial import partial_morph_view, with_carriers
+from bonaface.training.baselines.progress import counted, say
+from bonaface.training.baselines.protocols import Fold, Plan, Rows
+from bonaface.training.baselines.records import Result, Scored
+from bonaface.training.baselines.settings import Settings
+from bonaface.training.baselines.store import FeatureStore, Measure
+
+_FAULTS_SHOWN = 3
+
+
+def measure_of(name: str) -> Measure:
+    return Measure(METHODS[name].features, paired=METHODS[name].task == "differential")
+
+
+@dataclass(slots=True)
+class Learner:
+    name: str
+    settings: Settings
+    store: FeatureStore
+    checkpoint: Path
+    _curves: Sequence[dict[str, float]] = field(default=(), init=False)
+
+    def run(self, plan: Plan) -> Result:
+        """With several folds, the threshold comes from all of them and the model learns from every row."""
+        plan = plan.keeping(self._measured(plan.known))
+        if not self._can_learn(plan.train):
+            needs = "two bona fide rows" if METHODS[self.name].is_one_class else "bona fide and attack rows"
+            attacks = sum(row.is_attack for row in plan.train)
+            raise UsageError(
+                f"{self.name} needs {needs} to learn from, but has {len(plan.train) - attacks} usable "
+                f"bona fide rows and {attacks} attacks."
+            )
+        folds = [fold for fold in plan.folds if fold.validation and self._can_learn(fold.train)]
+        if METHODS[self.name].needs_torch:  # A network is too slow to fit more than once.
+            folds = sorted(folds, key=lambda fold: -len({row.is_attack for row in fold.validation}))[:1]
+        final = folds[0] if folds and (METHODS[self.name].needs_torch or len(plan.folds) == 1) else None
+        final = final or Fold(plan.train, ())
+        say(f"Training {self.name} on {len(final.train)} rows.")
+        files = self._fit(final)
+        validation = [
+            scored
+            for fold in folds
+            for scored in self._score(files if fold is final else self._fit(fold), fold.validation)
+        ]
+        learnt_from = [row for row in final.train if not (row.is_attack and METHODS[self.name].is_one_class)]
+        return Result(files, learnt_from, validation, self._score(files, plan.test), curves=self._curves)
+
+    def _measured(self, rows: Rows) -> Rows:
+        measure = measure_of(self.name)
+        lacking = [row for row in rows if not self.store.has(measure, row)]
+        if lacking:
+            say(f"Left out {len(lacking)} of {len(rows)} rows that {self.name} cannot use, such as:")
+            for row in lacking[:_FAULTS_SHOWN]:
+                say(f"  {row.path}: {self.store.fault(row)}")
+        return [row for row in rows if self.store.has(measure, row)]
+
+    def _can_learn(self, rows: Rows) -> bool:
+        attacks = sum(row.is_attack for row in rows)
+        return len(rows) - attacks >= 2 if METHODS[self.name].is_one_class else 0 < attacks < len(rows)
+
+    def _fit(self, fold: Fold) -> dict[str, bytes]:
+        method, measure = METHODS[self.name], measure_of(self.name)
+        if method.needs_torch:
+            return self._fit_networks(fold)
+        features = np.stack([self.store.load(measure, row) for row in fold.train])
+        attack = np.array([row.is_attack for row in fold.train])
+        return {ARRAYS_FILE: pack(fit_arrays(method.classifier, features, attack, self.settings.seed))}
+
+    def _fit_networks(self, fold: Fold) -> dict[str, bytes]:
+        from bonaface.training.baselines import networks
+
+        def examples(rows: Rows, measure: Measure) -> list[networks.Example]:
+            usable = [row for row in rows if self.store.has(measure, row)]
+            return [(self.store.file(measure, row), row.is_attack) for row in usable]
+
+        settings = self.settings.network.for_method(self.name)
+        train, validation = (examples(rows, measure_of(self.name)) for rows in (fold.train, fold.validation))
+        if METHODS[self.name].classifier == "procrc":
+            return networks.fit_procrc(train, settings)
+        if settings.partial_morphs:
+            morphs, partial = with_carriers(fold.train), Measure(partial_morph_view, paired=True)
+            self.store.fill([partial], morphs)
+            train += examples(morphs, partial)
+        files, history = networks.fine_tune(train, validation, settings, self.settings.seed, self.checkpoint)
+        self._curves = history.epochs
+        return files
+
+    def _score(self, files: dict[str, bytes], rows: Rows) -> list[Scored]:
+        """Scores come from the saved form of the model, so they are the ones that `bonaface score` gives."""
+        margin, measure = (
+            open_classifier(METHODS[self.name].classifier, files.__getitem__),
+            measure_of(self.name),
+        )
+        return [
+            Scored(row, float(probability(margin(self.store.load(measure, row)))))
+            if self.store.has(measure, row)
+            else Scored(row, None, self.store.fault(row))
+            for row in counted(rows, "Scoring")
+        ]

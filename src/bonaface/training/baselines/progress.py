@@ -1,0 +1,19 @@
+"""Telling the user how a run is going, on standard error."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+Item = TypeVar("Item")
+
+_console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    _console.print(message)
+
+
+def counted(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
+    return track(items, doing, total, console=_console, transient=True, disable=not _console.is_terminal)

@@ -1,0 +1,178 @@
+"""One training run: from a manifest to a model's folder, with its scores."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bonaface import __version__
+from bonaface.baselines import METHODS, TrainedCard, load_trained
+from bonaface.baselines.classifiers import open_classifier
+from bonaface.baselines.methods import ENSEMBLE
+from bonaface.datasets import Entry, keyword, read_manifest
+from bonaface.errors import BonafaceError, UsageError
+from bonaface.files import write_atomically
+from bonaface.metrics import samples_needed, threshold_for_bpcer
+from bonaface.metrics.odds import log_odds, probability
+from bonaface.models.card import CARD_FILE, Task, sha256
+from bonaface.models.packing import ARRAYS_FILE, pack
+from bonaface.training.baselines import records
+from bonaface.training.baselines.estimators import ensemble_weights
+from bonaface.training.baselines.learning import Learner, measure_of
+from bonaface.training.baselines.progress import say
+from bonaface.training.baselines.protocols import Plan, leave_species_out, make_plan, marked_as_test
+from bonaface.training.baselines.records import Scored
+from bonaface.training.baselines.settings import Settings, check_settings
+from bonaface.training.baselines.store import FeatureStore, stamp
+
+_UNFINISHED = ".unfinished"
+_BOUNDARY = 0.5
+
+
+def train(method: str, manifest: Path, out: Path, settings: Settings | None = None) -> list[Path]:
+    """Train a method into the folder `out`, and return the folder of each model that the protocol asks for.
+
+    After an interruption, the same call goes on from where it stopped.
+    """
+    settings = check_settings(method, settings or Settings())
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is a file; --out must be a folder.")
+    other_set = marked_as_test(read_manifest(settings.test, require=["label"])) if settings.test else ()
+    plans = {out: make_plan(read_manifest(manifest, require=["label"]), settings, other_set)}
+    if settings.protocol == "leave-one-species-out":
+        for place, (species, plan) in enumerate(leave_species_out(plans[out]).items()):
+            plain = "".join(letter for letter in keyword(species) if letter.isalnum() or letter == "_")[:40]
+            folder = out / f"without-{plain}"
+            plans[out / f"{folder.name}-{place}" if folder in plans else folder] = plan
+    run = _Run(manifest.name, settings, FeatureStore(settings.cache or out / _UNFINISHED, settings.workers))
+    for folder, plan in plans.items():
+        run.produce(method, plan, folder)
+    shutil.rmtree(out / _UNFINISHED, ignore_errors=True)
+    return list(plans)
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    source: str
+    settings: Settings
+    store: FeatureStore
+
+    def produce(self, method: str, plan: Plan, folder: Path) -> None:
+        digest = self._digest(method, plan)
+        if _is_finished(folder, digest):
+            say(f"{folder} already holds this run's {method}.")
+            return
+        names = self.settings.members if method == ENSEMBLE else [method]
+        self.store.fill([measure_of(name) for name in names], [*plan.known, *plan.test])
+        if method == ENSEMBLE:
+            for name in names:
+                self.produce(name, plan, folder / name)
+            result = self._combine(plan, folder)
+        else:
+            result = Learner(method, self.settings, self.store, folder / _UNFINISHED / f"{digest}.pt").run(
+                plan
+            )
+        self._save(method, result, digest, folder)
+        if folder / _UNFINISHED != self.store.folder:
+            shutil.rmtree(folder / _UNFINISHED, ignore_errors=True)
+
+    def _combine(self, plan: Plan, folder: Path) -> records.Result:
+        members = [folder / name for name in self.settings.members]
+        validation, margins = records.joined(plan.known, [each / records.VALIDATION_FILE for each in members])
+        attack = np.array([row.is_attack for row in validation])
+        if len(set(attack)) < 2:
+            raise UsageError(
+                "An ensemble is weighted on validation rows of both classes, and there are too few."
+            )
+        weights = ensemble_weights(log_odds(margins), attack)
+        shares = ", ".join(
+            f"{each.name} {value:.2f}" for each, value in zip(members, weights["weights"], strict=True)
+        )
+        say(f"Weights of the members' log odds: {shares}.")
+        files = {ARRAYS_FILE: pack(weights)}
+        weigh = open_classifier("linear-svm", files.__getitem__)
+
+        def fused(rows: Sequence[Entry], scores: Any) -> list[Scored]:
+            pairs = zip(rows, log_odds(scores), strict=True)
+            return [Scored(row, float(probability(weigh(margins)))) for row, margins in pairs]
+
+        tested = []
+        if plan.test:
+            tested = fused(*records.joined(plan.test, [each / records.TEST_FILE for each in members]))
+            scored = {id(each.row) for each in tested}
+            tested += [Scored(row, None, self.store.fault(row)) for row in plan.test if id(row) not in scored]
+        identities = tuple(TrainedCard.read(each / CARD_FILE).identity for each in members)
+        return records.Result(files, plan.train, fused(validation, margins), tested, members=identities)
+
+    def _save(self, method: str, result: records.Result, digest: str, folder: Path) -> None:
+        threshold, chosen_on = self._threshold(result.validation)
+        card = TrainedCard(
+            name=method,
+            task=self._task(method),
+            method=method,
+            threshold=threshold,
+            false_alarm_rate=self.settings.false_alarm_rate,
+            chosen_on=chosen_on,
+            trained_on=f"{self.source}: {_census(result.learnt_from)}",
+            files={name: sha256(content) for name, content in result.files.items()},
+            run=digest,
+            settings=self._described(method),
+            members=result.members,
+        )
+        # Until the new card is written, last, the folder must not pass for a finished model.
+        (folder / CARD_FILE).unlink(missing_ok=True)
+        for name, content in result.files.items():
+            write_atomically(folder / name, content)
+        records.write_records(folder, result)
+        card.write(folder / CARD_FILE)
+
+    def _threshold(self, validation: Sequence[Scored]) -> tuple[float, str]:
+        rate = self.settings.false_alarm_rate
+        genuine = [each.score for each in validation if each.score is not None and not each.row.is_attack]
+        if not genuine:
+            say(f"There are too few people to hold any back, so the threshold is {_BOUNDARY}, unchecked.")
+            return (
+                _BOUNDARY,
+                "nothing: no bona fide rows could be held back, so its false-alarm rate is unknown",
+            )
+        if len(genuine) < (needed := samples_needed(rate)):
+            say(f"The threshold is rough: it rests on {len(genuine)} bona fide rows of the {needed} needed.")
+        threshold = min(threshold_for_bpcer(genuine, target=rate), 1.0)
+        return threshold, f"{len(genuine)} held-back bona fide rows of {self.source}"
+
+    def _task(self, method: str) -> Task:
+        tasks = [METHODS[name].task for name in (self.settings.members if method == ENSEMBLE else [method])]
+        return "differential" if "differential" in tasks else self.settings.task or tasks[0]
+
+    def _described(self, method: str) -> dict[str, Any]:
+        """The settings that bear on this method's weights."""
+        if method == ENSEMBLE or not METHODS[method].needs_torch:
+            return {"seed": self.settings.seed}
+        network = self.settings.network.for_method(method)
+        chosen = asdict(network) if METHODS[method].classifier == "network" else {}
+        return {"seed": self.settings.seed, **chosen, "backbones": list(network.backbones)}
+
+    def _digest(self, method: str, plan: Plan) -> str:
+        parts = [plan.train, plan.test, *(fold.validation for fold in plan.folds)]
+        rows = [[(stamp(row.path), stamp(row.live), row.cells) for row in part] for part in parts]
+        names = [method, *self.settings.members] if method == ENSEMBLE else [method]
+        settings = [(name, self._described(name)) for name in names]
+        common = (__version__, self._task(method), self.settings.false_alarm_rate)
+        return sha256(ascii((rows, settings, common)).encode())[:32]
+
+
+def _is_finished(folder: Path, digest: str) -> bool:
+    try:
+        finished = TrainedCard.read(folder / CARD_FILE).run == digest and load_trained(folder)
+    except BonafaceError:
+        return False
+    return bool(finished) and (folder / records.VALIDATION_FILE).exists()
+
+
+def _census(rows: Sequence[Entry]) -> str:
+    counts = Counter(f"attack {row.species}".strip() if row.is_attack else "bona fide" for row in rows)
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common(20))
