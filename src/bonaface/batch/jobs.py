@@ -87,9 +87,11 @@ def _key(item: HasFiles) -> str:
     return hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
 
 
-def _stamp(path: Location) -> tuple[int, int] | None:
+def _stamp(location: Location) -> list[tuple[str, int, int]]:
+    """A folder here is one input: the frames of a clip."""
+    path = Path(location)
     try:
-        status = Path(path).stat()
+        files = sorted(path.iterdir()) if path.is_dir() else [path]
+        return [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
     except (OSError, ValueError):
-        return None
-    return status.st_size, status.st_mtime_ns
+        return []

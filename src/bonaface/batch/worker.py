@@ -146,6 +146,10 @@ def serve() -> None:
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     warnings.filterwarnings("ignore", module=r"PIL\.")  # About metadata, and without the file's name.
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold the face.
     with suppress(EOFError, OSError):
         while True:
             try:

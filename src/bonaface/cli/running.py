@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Protocol
 import typer
 
 from bonaface.cli.showing import printable, show_results, with_progress
+from bonaface.errors import UsageError
 
 if TYPE_CHECKING:
-    from bonaface.batch import Input, Output
+    from bonaface.batch import Input, Output, Record
     from bonaface.results import Result
 
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or CSV manifests.")]
@@ -60,29 +61,38 @@ def screen_files(
     workers: int | None,
     cluster: str | None = None,
     timeout_s: float | None = None,
+    watch: Callable[[Record], object] | None = None,
 ) -> int:
     """Run `verb` on what `find(on_skip=...)` yields, show and save the results; return the exit status."""
     from bonaface.batch import run_job
     from bonaface.batch.screening import failure_record, record_of
 
     run = partial(run_job, on_failure=failure_record, workers=workers, cluster=cluster, timeout_s=timeout_s)
-    skips = _Skips()
-    if report is None:
-        records = run(partial(record_of, verb, None), find(on_skip=skips.note), output=output)
-        status = show_results(with_progress(records, find), as_json=as_json)
-    else:
+    work, cases, skips = partial(record_of, verb, None), None, _Skips()
+    if report:
         from bonaface.reports.cases import Cases
         from bonaface.reports.page import check_report_path
         from bonaface.reports.pictures import evidence_uris
 
         check_report_path(report.path)
-        cases, illustrated = Cases(), partial(record_of, verb, evidence_uris)
-        records = cases.collect(run(illustrated, find(on_skip=skips.note), output=output))
-        status = show_results(with_progress(records, find), as_json=as_json)
-        cases.illustrate(partial(run, illustrated))
+        if output and output.path.resolve() == report.path.resolve():
+            raise UsageError("--out and --report must be two files.")
+        work, cases = partial(record_of, verb, evidence_uris), Cases()
+
+    def records() -> Iterator[Record]:
+        for record in run(work, find(on_skip=skips.note), output=output):
+            if watch:
+                watch(record)
+            if cases:
+                cases.add(record)
+            yield record
+
+    status = show_results(with_progress(records(), find), as_json=as_json)
+    skips.sum_up()
+    if report and cases:
+        cases.illustrate(partial(run, work))
         cases.write(report.path, report.template, title=report.title)
         typer.echo(f"Report: {printable(str(report.path))}", err=True)
-    skips.sum_up()
     return status
 
 

@@ -24,19 +24,21 @@ def show_results(records: Iterable[dict[str, Any]], *, as_json: bool) -> int:
     from bonaface.batch.output import json_line
 
     counts: Counter[str] = Counter()
-    findings: list[str] = []
+    thresholds: dict[str, float] = {}
     for record in records:
         if as_json:
             print(json_line(record), end="", flush=True)
         else:
-            # An unreadable first input does not say which findings there are, so columns may be added later.
-            present = [name for name in _NUMBERS if name in record or name in findings]
-            if present != findings or not counts:
-                findings = present
-                headings = ["outcome", *findings, *(["file"] if "path" in record else [])]
-                _print("  ".join(headings), bold=True)
+            # An unreadable first input does not say which findings there are, so columns may come later.
+            new = {name: record[name]["threshold"] for name in _NUMBERS.keys() - thresholds if name in record}
+            thresholds |= new
+            findings = [name for name in _NUMBERS if name in thresholds]
+            if new or not counts:
+                _print("  ".join(["outcome", *findings, *(["file"] if "path" in record else [])]), bold=True)
             _print_row(record, findings)
         counts[record["outcome"]] += 1
+    if thresholds:
+        _print(f"Thresholds: {', '.join(f'{name} {thresholds[name]:.3f}' for name in findings)}.", dim=True)
     if counts.total() > 1:
         tally = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in _COLOURS if counts[outcome])
         typer.echo(f"{counts.total():,} checked: {tally}.", err=True)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bonaface.batch import Input, Record
@@ -23,17 +23,14 @@ class Cases:
         self._listed: list[_Ranked] = []
         self._shown: list[_Ranked] = []
 
-    def collect(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Pass the records through, and remember those that the report needs."""
-        for record in records:
-            self._counts[record["outcome"]] += 1
-            number = self._counts.total()
-            score = (record.get("morph") or record.get("liveness") or {}).get("score") or 0.0
-            rank = (_GRAVITY[record["outcome"]], score, -number)
-            _keep(self._listed, (*rank, record | {"number": number, "pictures": None}), MAX_LISTED)
-            if record["outcome"] != "error":
-                _keep(self._shown, (*rank, record | {"number": number}), MAX_SHOWN)
-            yield record
+    def add(self, record: Record) -> None:
+        self._counts[record["outcome"]] += 1
+        case = record | {"number": self._counts.total()}
+        score = (record.get("morph") or record.get("liveness") or {}).get("score") or 0.0
+        rank = (_GRAVITY[record["outcome"]], score, -case["number"])
+        _keep(self._listed, (*rank, case | {"pictures": None}), MAX_LISTED)
+        if record["outcome"] != "error":
+            _keep(self._shown, (*rank, case), MAX_SHOWN)
 
     def illustrate(self, check_again: Callable[[Iterable[Input]], Iterable[Record]]) -> None:
         """Make the pictures of results that were recalled from an earlier run: no run stores any."""

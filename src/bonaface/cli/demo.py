@@ -1,0 +1,28 @@
+"""`bonaface demo`: check two public-domain portraits and a morph of them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bonaface.cli.check import check
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the photos and the report go.")] = Path(
+        "bonaface-demo"
+    ),
+) -> None:
+    """Check two public-domain portraits and a morph of them, and write a report."""
+    from bonaface.synthesis.demo import write_demo_photos
+
+    photos = write_demo_photos(out)
+    try:
+        check([str(photo) for photo in photos], report=out / "report.html", workers=1)
+    except typer.Exit as end:
+        if end.exit_code > 1:  # The morph is meant to be sent for review.
+            raise
