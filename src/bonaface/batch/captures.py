@@ -16,7 +16,15 @@ if TYPE_CHECKING:
 
 _CUES = ("appearance", "unknown_attack", "motion", "life_signs")
 COLUMNS = (
-    *"path outcome reasons liveness_score liveness_threshold liveness_decision liveness_model".split(),
+    *[
+        "path",
+        "outcome",
+        "reasons",
+        "liveness_score",
+        "liveness_threshold",
+        "liveness_decision",
+        "liveness_model",
+    ],
     "quality_acceptable",
     *(f"cues_{cue}_{part}" for cue in _CUES for part in ("score", "decision")),
     "blinks",

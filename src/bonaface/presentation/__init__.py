@@ -1,0 +1,14 @@
+"""Telling a live face from a presentation attack: a print, a screen or a paper mask."""
+
+from functools import cache
+
+from bonaface.errors import UsageError
+from bonaface.models.card import SHIPPED
+from bonaface.presentation.appearance import AppearanceDetector
+
+
+@cache
+def load(name: str = "liveness") -> AppearanceDetector:
+    if name != "liveness":
+        raise UsageError(f"'{name}' is not a detector. The shipped one for live captures is 'liveness'.")
+    return AppearanceDetector(SHIPPED / name)

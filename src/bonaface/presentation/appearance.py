@@ -1,0 +1,87 @@
+"""The appearance cue: a network that looks at one frame's face and its surroundings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from bonaface.arrays import Floats, Pixels
+from bonaface.face import Portrait
+from bonaface.face.detection import Region
+from bonaface.face.landmarks import region_of
+from bonaface.metrics.odds import log_odds, probability
+from bonaface.models.card import CARD_FILE, ModelCard, Task
+from bonaface.models.runtime import OnnxModel
+
+WEIGHTS_FILE = "network.onnx"
+SIZE = 192
+SPANS = (1.5, 2.2, 3.2)
+"""The width of each view, in faces. The closest shows the surface; the widest, an edge or a hand."""
+
+
+class AppearanceCard(ModelCard):
+    tested_on: str = "simulated prints, screens, cut-outs and paper masks"
+    """The kinds of attack, as results state them."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """What the network made of one frame."""
+
+    cells: Floats
+    """A grid of logits for each view."""
+    features: Floats
+
+    @property
+    def score(self) -> float:
+        return float(probability(self.cells.mean()))
+
+
+def view_of(pixels: Pixels, face: Region, span: float) -> Pixels:
+    return Region(face.centre, face.side * span, face.angle).cut(pixels, SIZE)[0]
+
+
+def views_of(portrait: Portrait) -> Pixels:
+    face = region_of(portrait.landmarks)
+    return np.stack([view_of(portrait.pixels, face, span) for span in SPANS])
+
+
+class AppearanceDetector:
+    task: ClassVar[Task] = "liveness"
+
+    def __init__(self, folder: Path) -> None:
+        self.card = AppearanceCard.read(folder / CARD_FILE)
+        self.identity = self.card.identity
+        self.threshold = self.card.threshold
+        self._network = OnnxModel(self.card.weights(folder, WEIGHTS_FILE), self.card.name)
+
+    def read(self, portrait: Portrait) -> Reading:
+        return read_views(self._network, views_of(portrait))
+
+    def score(self, portrait: Portrait, live: Portrait | None = None) -> float:
+        return self.read(portrait).score
+
+    def explain(self, portrait: Portrait, threshold: float) -> tuple[float, Pixels, Floats]:
+        reading = self.read(portrait)
+        face = region_of(portrait.landmarks)
+        shown = Region(face.centre, face.side * SPANS[-1], face.angle).cut(portrait.pixels, 2 * SIZE)[0]
+        margins = _overlay(reading.cells, len(shown)) - log_odds(threshold)
+        return reading.score, shown, probability(margins / 4)
+
+
+def read_views(network: OnnxModel, views: Pixels) -> Reading:
+    cells, features = network(views.astype(np.float32))
+    return Reading(cells, features.mean(0))
+
+
+def _overlay(cells: Floats, size: int) -> Floats:
+    """The mean of the views' logits at each place in the widest view."""
+    total, count = np.zeros((2, size, size), np.float32)
+    for grid, span in zip(cells, SPANS, strict=True):
+        margin = round(size * (1 - span / SPANS[-1]) / 2)
+        inside = np.s_[margin : size - margin, margin : size - margin]
+        total[inside] += cv2.resize(grid, count[inside].shape, interpolation=cv2.INTER_CUBIC)
+        count[inside] += 1
+    return cv2.GaussianBlur(total / count, (0, 0), size / 40)

@@ -1,0 +1,48 @@
+"""What lies behind a person or an attack: a part of a photo, or a drawn room."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from bonaface.arrays import Floats, Pixels
+from bonaface.synthesis.recapture.canvas import Canvas, blur, shade
+
+
+def draw_room(canvas: Canvas, scenes: Sequence[Pixels]) -> Floats:
+    """Doors, windows and pictures have straight edges too, so that an edge alone is no sign of an attack."""
+    if scenes and canvas.chance(0.6):
+        room = _part_of(canvas, scenes, 0.2, 0.8)
+    else:
+        room = canvas.filled(canvas.colour(0.35, 1, tint=0.07))
+    wall = canvas.moved(angle=canvas.about(0.06)).slanted(0.1)
+    for _ in range(canvas.rng.choice([0, 0, 1, 2, 3, 4])):
+        room = _furnish(wall, room, scenes)
+    room = shade(room, 1 + canvas.between(0, 0.14) * canvas.field(3))
+    return blur(room, canvas.between(0.5, 2.5)) if canvas.chance(0.35) else room
+
+
+def _furnish(wall: Canvas, room: Floats, scenes: Sequence[Pixels]) -> Floats:
+    x, y = wall.between(-1.6, 1.6), wall.between(-1.6, 1)
+    half_width, half_height = wall.between(0.1, 0.9), wall.between(0.1, 0.7) + 2 * wall.chance(0.4)
+    if wall.chance(0.2):
+        wall = wall.moved(angle=wall.between(1, 2.1))
+    shape = wall.box(x - half_width, y - half_height, x + half_width, y + half_height)
+    if scenes and wall.chance(0.4):
+        inside = _part_of(wall, scenes, 0.5, 1)
+    else:
+        inside = wall.filled(wall.colour(0.05, 1.2, tint=0.15))
+        if wall.chance(0.3):
+            slats = (wall.x if wall.chance(0.6) else wall.y) * wall.between(12, 90) + wall.field(4)
+            inside = shade(inside, 1 + wall.between(0.04, 0.25) * np.sin(slats))
+    if wall.chance(0.5):
+        room = wall.paint(room, wall.cover(shape - wall.between(0.01, 0.12)), wall.colour(tint=0.1))
+    return wall.paint(room, wall.cover(shape), inside)
+
+
+def _part_of(canvas: Canvas, scenes: Sequence[Pixels], smallest: float, largest: float) -> Floats:
+    scene = scenes[canvas.rng.integers(len(scenes))]
+    side = max(1, round(min(scene.shape[:2]) * canvas.between(smallest, largest)))
+    top, left = (canvas.rng.integers(length - side + 1) for length in scene.shape[:2])
+    part = cv2.resize(scene[top : top + side, left : left + side], (canvas.size, canvas.size))
+    return part.astype(np.float32) / 255

@@ -1,0 +1,1 @@
+"""Training the appearance network and measuring the liveness cues."""

@@ -1,0 +1,95 @@
+"""The appearance network and its training loop."""
+
+import math
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import timm
+import torch
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from bonaface.presentation.appearance import SIZE
+from bonaface.training.liveness.examples import Material
+from bonaface.training.networks import best_device, export_onnx, fast_precision, resume, save_checkpoint
+
+BACKBONE = "mobilenetv3_large_100.ra_in1k"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    batch: int = 32
+    seed: int = 0
+
+
+class Network(nn.Module):
+    """RGB views in [0, 255] to a grid of logits and the pooled features."""
+
+    def __init__(self, *, pretrained: bool = True) -> None:
+        super().__init__()
+        whole = timm.create_model(BACKBONE, pretrained=pretrained)
+        self.early = nn.Sequential(whole.conv_stem, whole.bn1, whole.blocks[:2])
+        self.late = whole.blocks[2:]
+        self.head = nn.Conv2d(whole.num_features, 1, 1)
+        # Filters learnt from real photos carry over to real attacks; the simulator's would not.
+        self.early.requires_grad_(False)
+        for layer in self.late.modules():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+                layer.requires_grad_(False)
+
+    def forward(self, views: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        features = self.late(self.early((views.permute(0, 3, 1, 2) - 114) / 58))
+        return self.head(features)[:, 0], features.mean((2, 3))
+
+
+def fit(material: Material, schedule: Schedule, checkpoint: Path, start: Path | None = None) -> Network:
+    """Train from the backbone, or from another run's checkpoint `start`. Resume from `checkpoint`."""
+    torch.manual_seed(schedule.seed)
+    network, device = Network(pretrained=start is None), best_device()
+    if start:
+        network.load_state_dict(torch.load(start, map_location="cpu", weights_only=True)["states"]["network"])
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.early.eval()
+    optimiser = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], fused=True)
+    parts = {"network": network, "optimiser": optimiser}
+    attacks = [bool(place % 2) for place in range(schedule.batch)]
+    # Soft labels: some simulated copies are as good as the original.
+    labels = torch.tensor(attacks, device=device) * 0.98 + 0.01
+    losses = []
+    for step in range(resume(checkpoint, repr(schedule), parts), schedule.steps):
+        share = min((step + 1) / 30, math.cos(step / schedule.steps * math.pi / 2) ** 2)
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
+        rng = np.random.default_rng([schedule.seed, step])
+        views = np.stack([material.example(rng, attack=attack) for attack in attacks])
+        with fast_precision(device):
+            cells, _ = network(torch.from_numpy(views).to(device).float())
+        loss = cross_entropy(cells.float().mean((1, 2)), labels)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 2)
+        optimiser.step()
+        losses.append(loss.item())
+        if (step + 1) % 100 == 0 or step + 1 == schedule.steps:
+            print(f"Step {step + 1} of {schedule.steps}: loss {np.mean(losses):.3f}", file=sys.stderr)
+            losses.clear()
+            save_checkpoint(checkpoint, step + 1, repr(schedule), parts)
+    return network.eval()
+
+
+def export(network: Network) -> bytes:
+    """ONNX that computes in float32 from weights stored in float16."""
+    example = np.zeros((1, SIZE, SIZE, 3), np.float32)
+    model = onnx.load_from_string(export_onnx(network, example, ("cells", "features")))
+    for tensor in model.graph.initializer:
+        if len(tensor.dims) == 4:
+            name, halved = tensor.name, onnx.numpy_helper.to_array(tensor).astype(np.float16)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(halved, f"{name}.half"))
+            model.graph.node.insert(
+                0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+    return bytes(model.SerializeToString())
