@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,8 @@ from bonaface.cli.showing import printable
 
 if TYPE_CHECKING:
     from bonaface.reports.sheets import Sheet
+
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="Only the rows of this split, such as test.")]
 
 
 def rate(text: str) -> float:

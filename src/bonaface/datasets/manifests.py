@@ -68,7 +68,7 @@ def read_manifest(path: str | os.PathLike[str], *, require: Sequence[str] = ()) 
 
 
 def base_folder(table: Table, relative_to: str) -> Path:
-    """Where paths start: at the table, or in the folder that a score file written elsewhere points back to."""
+    """Where paths start: at the table, or in the folder that a score file points back to."""
     return locate(table.path.parent, relative_to) if relative_to else table.path.parent
 
 

@@ -85,12 +85,24 @@ def read_scores(
 
 def read_score_lists(bona_fide: str | os.PathLike[str], attack: str | os.PathLike[str]) -> ScoreFile:
     """Read two files with a score at the end of each line."""
-    tables = [open_table(Path(path), ["score"], headerless=_LIST_LAYOUTS) for path in (bona_fide, attack)]
+    tables = [_open_list(Path(path)) for path in (bona_fide, attack)]
     reader = _Reader(tables, (), None)
     for table, is_attack in zip(tables, (False, True), strict=True):
         for block in _rows_of(table):
             reader.add(block, np.full(len(block.frame), is_attack))
     return replace(reader.finish(f"{Path(bona_fide).name} and {Path(attack).name}"), convention="pyeer")
+
+
+def read_score_list(path: Path) -> Floats:
+    """Read one such file, in which no score may be missing."""
+    scores = np.concatenate([block.numbers("score") for block in _rows_of(_open_list(path))])
+    if np.isnan(scores).any():
+        raise TableError(f"{path}: entry {np.isnan(scores).argmax() + 1} has no score.")
+    return scores
+
+
+def _open_list(path: Path) -> Table:
+    return open_table(path, ["score"], headerless=_LIST_LAYOUTS)
 
 
 def _rows_of(table: Table) -> Iterator[Block]:

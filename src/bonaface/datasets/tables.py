@@ -173,6 +173,12 @@ def open_table(
     )
 
 
+def text_lines(path: Path) -> list[str]:
+    """A plain list's lines, trimmed and without the blank ones."""
+    with _opened(path) as stream:
+        return list(filter(None, map(str.strip, lines_of(stream, path))))
+
+
 def _is_spaced_header(head: Sequence[str], place: int, required: int) -> bool:
     widths = {len(_split(text, " ")) for text in head[place : place + 3] if text.strip()}
     return required > 1 and len(widths) == 1

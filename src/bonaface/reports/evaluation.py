@@ -8,7 +8,6 @@ from statistics import NormalDist
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.axes import Axes
 
 from bonaface.arrays import Floats
 from bonaface.errors import InputError
@@ -17,7 +16,7 @@ from bonaface.metrics import error_curve
 from bonaface.metrics.intervals import Sample
 from bonaface.reports.evaluation_sheets import details, summary, threshold_sentence
 from bonaface.reports.page import write_report
-from bonaface.reports.plots import COLOURS, inline_svg, new_axes, plain
+from bonaface.reports.plots import COLOURS, distributions, finish, new_axes, plain
 
 _WORST_SHOWN = 10
 _SPECIES_DRAWN = 7
@@ -56,8 +55,11 @@ def write_evaluation_report(path: Path, results: Sequence[Evaluation], *, pictur
 
 
 def _plots_of(result: Evaluation) -> Iterator[Markup]:
-    yield _distributions(result)
-    species = _drawn_species(result)
+    species, sign = _drawn_species(result), -1 if result.strata.mirrored else 1
+    samples = {
+        name: sign * sample.scores for name, sample in [("bona fide", result.strata.bona_fide), *species]
+    }
+    yield distributions(samples, result.threshold, "Score", "Score distributions")
     if len(species) > 1 and result.strata.bona_fide:
         yield _det([(name, result, sample) for name, sample in species], title="DET by species")
 
@@ -96,7 +98,7 @@ def _det(curves: Sequence[tuple[str, Evaluation, Sample]], title: str = "DET") -
         axis.set_ticks(_deviate(ticks), [f"{100 * tick:g}" for tick in ticks])
     axes.plot(limits, limits, color="#999999", linewidth=0.7, linestyle=":")
     axes.set(xlim=limits, ylim=limits)
-    return _finish(axes, f"{title}; a dot marks the threshold", "upper right")
+    return finish(axes, f"{title}; a dot marks the threshold", "upper right")
 
 
 def _roc(curves: Sequence[tuple[str, Evaluation, Sample]]) -> Markup:
@@ -105,29 +107,7 @@ def _roc(curves: Sequence[tuple[str, Evaluation, Sample]]) -> Markup:
         false_alarms, misses = _curve(result, attack)
         axes.plot(100 * false_alarms, 100 * (1 - misses), label=plain(name))
     axes.plot((0, 100), (0, 100), color="#999999", linewidth=0.7, linestyle=":")
-    return _finish(axes, "ROC", "lower right")
-
-
-def _distributions(result: Evaluation) -> Markup:
-    axes = new_axes("Score", "Share of the class or species (%)")
-    sign = -1 if result.strata.mirrored else 1
-    samples = [("bona fide", result.strata.bona_fide), *_drawn_species(result)]
-    ends = [sign * sample.scores[end] for _, sample in samples if sample for end in (0, -1)]
-    margin = max(max(ends) - min(ends), abs(ends[0]) * 1e-3, 1e-9) * 0.01
-    edges = np.linspace(min(ends) - margin, max(ends) + margin, 41)
-    for place, (name, sample) in enumerate(samples):
-        if sample:
-            shares = 100 * np.histogram(sign * sample.scores, edges)[0] / len(sample)
-            axes.stairs(shares, edges, color=COLOURS[place], fill=True, alpha=0.15)
-            axes.stairs(shares, edges, color=COLOURS[place], label=plain(name))
-    axes.axvline(result.threshold, color="black", linewidth=1, linestyle="--", label="threshold")
-    return _finish(axes, "Score distributions", "best")
-
-
-def _finish(axes: Axes, title: str, legend_at: str) -> Markup:
-    axes.set_title(title, loc="left", fontsize=11)
-    axes.legend(loc=legend_at, fontsize=9)  # type: ignore[call-overload]
-    return inline_svg(axes)
+    return finish(axes, "ROC", "lower right")
 
 
 def _worst_errors(result: Evaluation, pictures: bool) -> dict[str, list[_Error]]:

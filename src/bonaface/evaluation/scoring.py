@@ -1,0 +1,168 @@
+"""Running one detector over a data set, into a score file."""
+
+import os
+import secrets
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from bonaface.batch import Output, Record, run_job, settings_of
+from bonaface.batch.jobs import VIDEO_TIMEOUT_S
+from bonaface.batch.output import open_output
+from bonaface.datasets import Entry, labels
+from bonaface.detectors import DetectorSource, load_detector
+from bonaface.errors import InputError, UsageError
+from bonaface.evaluation.judging import judge
+from bonaface.evaluation.outside import OwnDetector, from_function, load_own_detector, names_own_detector
+from bonaface.evaluation.sources import Progress, Source, open_source, way_to
+from bonaface.profiles import Profile, ProfileSource, load_profile
+
+_ANY_DETECTOR = ("score", "error", "model")
+_OUR_DETECTORS = ("task", "threshold", "decision", "outcome", "reasons")
+_MOST_NAMED = 12
+
+
+@dataclass(slots=True)
+class ScoringSummary:
+    source: str
+    rows: int = 0
+    failed: int = 0
+    first_error: str = ""
+    classes: Counter[str] = field(default_factory=Counter)
+    """Rows by species, or by label where there is none."""
+    notes: list[str] = field(default_factory=list)
+
+
+def score(
+    source: str | os.PathLike[str],
+    detector: DetectorSource | Callable[..., float | None],
+    out: str | os.PathLike[str],
+    *,
+    profile: ProfileSource = None,
+    split: str | None = None,
+    protocol: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    timeout_s: float | None = None,
+    progress: Progress = lambda results, _: results,
+) -> ScoringSummary:
+    """Write a row per input to the score file `out`. The options are those of `bonaface score`.
+
+    A function as `detector` takes RGB pixels, returns a score that is higher for an attack, and runs in this
+    process. With any other detector, the same call takes up a run that was cut off.
+    """
+    out, chosen, run = Path(out), load_profile(profile), secrets.token_hex(8)
+    if out.suffix.lower() != ".csv":
+        raise UsageError(f"{out} must end in .csv.")
+    work: Callable[[Entry], Record]
+    if callable(detector) or names_own_detector(name := os.fspath(detector)):
+        own = from_function(detector) if callable(detector) else load_own_detector(name, run)
+        work = partial(_own_cells, own) if callable(detector) else partial(_named_own_cells, name, run)
+        settings, added, needs_live = settings_of("score", model=own.identity), _ANY_DETECTOR, own.takes_live
+    else:
+        needs_live = load_detector(detector).task == "differential"
+        work = partial(_our_cells, detector, chosen)
+        settings = settings_of("score", profile=chosen, detector=detector)
+        added = _ANY_DETECTOR + _OUR_DETECTORS
+    require = ["live"] if needs_live else []
+    inputs = open_source(source, split=split, protocol=protocol, require=require, labelled=False)
+    way_back = way_to(inputs.folder, out.parent)
+    kept = [name for name in inputs.columns if name not in (*_ANY_DETECTOR, *_OUR_DETECTORS, "relative_to")]
+    placed = ["relative_to"] if way_back != Path() or "relative_to" in inputs.columns else []
+    selection = {"source": way_back.as_posix(), "split": split or "", "protocol": protocol or ""}
+    output = Output(out, settings | selection, [*kept, *added, *placed])
+    row = partial(_row, kept, way_back)
+    if callable(detector):
+        records = _run_here(partial(row, work), inputs, output)
+    else:
+        records = run_job(
+            partial(row, work),
+            inputs,
+            on_failure=lambda entry, cause: row(lambda _: _failure(cause), entry),
+            output=output,
+            workers=workers,
+            cluster=cluster,
+            timeout_s=timeout_s or VIDEO_TIMEOUT_S,
+        )
+    summary = _sum_up(progress(records, lambda: inputs), inputs)
+    if not callable(detector) and names_own_detector(name) and not name.lower().endswith(".onnx"):
+        # Nothing tells when a function's weights change, so a later run must not recall these scores.
+        out.with_name(f".{out.name}.resume").unlink()
+    return summary
+
+
+def _our_cells(detector: DetectorSource, profile: Profile, entry: Entry) -> Record:
+    judged = judge(entry.path, entry.live, detector, profile)
+    finding, reasons = judged.finding, " ".join(judged.reasons)
+    return {
+        "score": finding.score,
+        "error": reasons if finding.score is None else None,
+        "model": finding.model,
+        "task": load_detector(detector).task,
+        "threshold": finding.threshold,
+        "decision": finding.decision.value,
+        "outcome": judged.outcome.value,
+        "reasons": None if finding.score is None else reasons,
+    }
+
+
+def _own_cells(detector: OwnDetector, entry: Entry) -> Record:
+    return {"score": detector.score(entry), "model": detector.identity}
+
+
+def _named_own_cells(name: str, run: str, entry: Entry) -> Record:
+    return _own_cells(load_own_detector(name, run), entry)
+
+
+def _failure(cause: str) -> Record:
+    return {"error": cause, "outcome": "error"}
+
+
+def _row(columns: list[str], way_back: Path, work: Callable[[Entry], Record], entry: Entry) -> Record:
+    cells: Record = {name: entry.cells[name] for name in columns}
+    for name, path in (("path", entry.path), ("live", entry.live)):
+        if path and "\\" not in path.as_posix():
+            cells[name] = cells[name].replace("\\", "/")
+    label = cells.get("label", "")
+    if (is_attack := labels.known_label(label)) is not None and not labels.species_named(label):
+        cells["label"] = "attack" if is_attack else "bona_fide"
+    cells["relative_to"] = (way_back / entry.cells.get("relative_to", "")).as_posix()
+    try:
+        return cells | work(entry)
+    except InputError as error:
+        return cells | _failure(str(error))
+
+
+def _run_here(row: Callable[[Entry], Record], inputs: Source, output: Output) -> Iterator[Record]:
+    with open_output(output) as file:
+        for number, entry in enumerate(inputs):
+            file.add(str(number), record := row(entry))
+            yield record
+        file.finish()
+
+
+def _sum_up(records: Iterable[Record], inputs: Source) -> ScoringSummary:
+    summary, splits, unclear = ScoringSummary(inputs.kind), set(), ""
+    column = next((name for name in labels.LABEL_COLUMNS if name in inputs.columns), "label")
+    for record in records:
+        summary.rows += 1
+        if record.get("error"):
+            summary.failed += 1
+            summary.first_error = summary.first_error or f"{record['path']}: {record['error']}"
+        try:
+            is_attack = labels.is_attack(record.get(column, ""), column)
+            kind = (record.get("species") or "attack") if is_attack else "bona fide"
+        except ValueError as error:
+            kind, unclear = "without a clear label", unclear or f"{record['path']}: {error}"
+        summary.classes[
+            kind if kind in summary.classes or len(summary.classes) < _MOST_NAMED else "other"
+        ] += 1
+        if len(splits) < _MOST_NAMED:
+            splits.add(record.get("split") or "")
+    if unclear:
+        summary.notes.append(f"'bonaface evaluate' will need a clear label in each row. {unclear}.")
+    if len(splits := splits - {""}) > 1:
+        summary.notes.append(f"The file mixes the splits {', '.join(sorted(splits))}. --split keeps one.")
+    return summary
