@@ -15,18 +15,17 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from bonaface.arrays import Floats, Pixels, Points
+from bonaface.arrays import Floats, Pixels
 from bonaface.descriptions import Description, Fraction
 from bonaface.errors import ModelError
 from bonaface.face import mesh
-from bonaface.face.alignment import resample
+from bonaface.face.alignment import fit_similarity, resample
 from bonaface.face.portrait import Portrait
 from bonaface.files import write_atomically
 from bonaface.models.card import SHIPPED, read_checked, sha256
 from bonaface.models.catalogue import MATCHER
 from bonaface.models.runtime import OnnxModel
 from bonaface.models.store import models_folder, read_weights
-from bonaface.results import Match
 
 MATCHER_CARD, MATCHER_FILE = "matcher.json", "matcher.onnx"
 SHIPPED_MATCHER = SHIPPED / "differential"
@@ -97,7 +96,7 @@ class Embedder:
     def embed(self, portrait: Portrait) -> Floats:
         """The face as a unit vector."""
         descriptor = self.describe(self.cut(portrait))
-        length = np.linalg.norm(descriptor)
+        length = float(np.linalg.norm(descriptor))
         if not 0 < length < np.inf:
             raise ModelError("The matcher's output is zero or not a number.")
         return descriptor / length
@@ -109,13 +108,6 @@ class Matcher(Embedder):
     def __init__(self, onnx: bytes, card: MatcherCard) -> None:
         super().__init__(onnx, card.kind, card.sha256)
         self.threshold = card.threshold
-
-    def match(self, first: Floats | None, second: Floats | None) -> Match:
-        """Compare two embeddings. None stands for a photo without a face."""
-        if first is None or second is None:
-            return Match(None, self.threshold, None, self.identity)
-        similarity = float(np.clip(first @ second, -1, 1))
-        return Match(similarity, self.threshold, similarity >= self.threshold, self.identity)
 
 
 def load_matcher(source: str | os.PathLike[str] | None = None) -> Matcher:
@@ -147,12 +139,3 @@ def converted_dlib() -> bytes:
     with suppress(OSError):  # A read-only models folder only costs the conversion each time.
         write_atomically(folder / f"{stem}-{sha256(content)[:16]}.onnx", content)
     return content
-
-
-def fit_similarity(points: Points, places: Points) -> Floats:
-    """The 2 x 3 rotation, scaling and shift that brings `points` nearest to `places`."""
-    source, target = points @ [1, 1j], places @ [1, 1j]
-    centred = source - source.mean()
-    turn = np.vdot(centred, target) / np.vdot(centred, centred)
-    shift = target.mean() - turn * source.mean()
-    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])

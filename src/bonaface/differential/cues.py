@@ -1,0 +1,71 @@
+"""The differential cues. Each gives one number for a pair, which rises with the evidence of a morph.
+
+Their weights are means, covariances and coefficients over many people, and hold nobody's embedding.
+
+References: Scherhag et al., "Deep Face Representations for Differential Morphing Attack Detection", 2020;
+Damer et al., "Detecting Face Morphing Attacks by Analyzing the Directed Distances of Facial Landmarks
+Shifts", 2018.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bonaface.arrays import Floats
+from bonaface.differential.pair import Features
+from bonaface.models.packing import Arrays
+
+
+def distance(_: Arrays, pair: Features) -> Floats:
+    """The matcher's own distance: the baseline."""
+    return _log_size(pair.document_embedding - pair.live_embedding)
+
+
+def demorph(_: Arrays, pair: Features) -> Floats:
+    """The matcher's distance once the live face is taken out of the document."""
+    return _log_size(pair.demorphed_embedding - pair.live_embedding)
+
+
+def embedding(weights: Arrays, pair: Features) -> Floats:
+    """A classifier on the difference of the embeddings."""
+    return np.asarray(embedding_terms(weights, pair) @ weights["embedding"])
+
+
+def landmarks(weights: Arrays, pair: Features) -> Floats:
+    """Whether the landmarks moved as between a morph and a person, or as between two photos of one."""
+    change = pair.shape_change
+    return _log_size(change @ weights["genuine_shapes"]) - _log_size(change @ weights["morphed_shapes"])
+
+
+def network(weights: Arrays, pair: Features) -> Floats:
+    """How far from the live face a small network places the second contributor."""
+    hidden = np.maximum(network_terms(weights, pair) @ weights["hidden"] + weights["hidden_bias"], 0)
+    return _log_size(hidden @ weights["output"] + weights["output_bias"])
+
+
+CUES: dict[str, Callable[[Arrays, Features], Floats]] = {
+    cue.__name__: cue for cue in (distance, embedding, demorph, landmarks, network)
+}
+
+
+def embedding_terms(weights: Arrays, pair: Features) -> Floats:
+    """The difference, its size, and how much nearer the average face the document lies, as morphs do."""
+    document, live = _whitened(weights, pair)
+    sizes = np.stack([_log_size(document - live), _log_size(document) - _log_size(live)], axis=-1)
+    # The scales make regularisation weigh on the many directions and spare the two sizes.
+    return np.concatenate([0.1 * (document - live), 10 * sizes], axis=-1)
+
+
+def network_terms(weights: Arrays, pair: Features) -> Floats:
+    document, live = _whitened(weights, pair)
+    size = _log_size(document - live)[..., None]
+    return np.concatenate([document - live, 0.3 * live, 8 * size], axis=-1)
+
+
+def _whitened(weights: Arrays, pair: Features) -> tuple[Floats, Floats]:
+    centre, basis = weights["centre"], weights["basis"]
+    return (pair.document_embedding - centre) @ basis, (pair.live_embedding - centre) @ basis
+
+
+def _log_size(vectors: Floats) -> Floats:
+    return np.asarray(np.log(np.mean(vectors**2, axis=-1) + 1e-12))

@@ -1,0 +1,100 @@
+"""Differential detectors: each is a weighted sum of cues, and `differential` adds the single-photo score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from bonaface import morph
+from bonaface.arrays import Floats
+from bonaface.descriptions import Description, Fraction
+from bonaface.differential.cues import CUES
+from bonaface.differential.pair import Pair
+from bonaface.errors import InputError, ModelError, UsageError
+from bonaface.face import Portrait
+from bonaface.face.matcher import SHIPPED_MATCHER, Matcher, load_matcher
+from bonaface.metrics.odds import log_odds, probability
+from bonaface.models.card import CARD_FILE, ModelCard, Task, sha256
+from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
+from bonaface.results import Finding
+
+FUSED = "differential"
+SINGLE_PHOTO = "single_photo"
+
+Term = Literal["distance", "embedding", "demorph", "landmarks", "network", "single_photo"]
+
+
+class Head(Description):
+    """A logistic regression on cues, with the threshold that was chosen for it."""
+
+    weights: dict[Term, float]
+    bias: float
+    threshold: Fraction
+
+    def margin(self, terms: Mapping[str, Floats]) -> Floats:
+        return np.asarray(self.bias + sum(weight * terms[name] for name, weight in self.weights.items()))
+
+
+class DifferentialCard(ModelCard):
+    """The heads hold only for the matcher and the single-photo model named here."""
+
+    matcher: str
+    morph_model: str
+    heads: dict[str, Head]
+
+
+@dataclass(frozen=True, slots=True)
+class DifferentialDetector:
+    identity: str
+    threshold: float
+    head: Head
+    weights: Arrays
+    matcher: Matcher
+    task: Task = "differential"
+
+    def score(self, portrait: Portrait, live: Portrait | None = None) -> float:
+        if live is None:
+            raise InputError("A differential detector needs a live photo: fill in the 'live' column.")
+        return self.score_pair(Pair(self.matcher, portrait, live))
+
+    def score_pair(self, pair: Pair, known: Finding | None = None) -> float:
+        """`known` is the document's single-photo finding. Only one by the shipped model saves any work."""
+        terms: dict[str, Floats] = {
+            name: CUES[name](self.weights, pair) for name in self.head.weights if name in CUES
+        }
+        if SINGLE_PHOTO in self.head.weights:
+            model = morph.load()
+            score = known.score if known and known.model == model.identity else None
+            terms[SINGLE_PHOTO] = log_odds(model.score(pair.document) if score is None else score)
+        return float(probability(self.head.margin(terms)))
+
+
+def load(name: str = FUSED) -> DifferentialDetector:
+    """A shipped detector: "differential", or one such as "differential-demorph"."""
+    return load_folder(SHIPPED_MATCHER, name)
+
+
+def load_folder(folder: Path, name: str = FUSED) -> DifferentialDetector:
+    """A detector from a folder written by `bonaface refit`."""
+    matcher = load_matcher(folder)
+    card = DifferentialCard.read(folder / CARD_FILE)
+    if name not in card.heads:
+        raise UsageError(f"There is no detector '{name}'. Choose from: {', '.join(card.heads)}.")
+    head = card.heads[name]
+    fitted_for = {card.matcher: matcher.identity}
+    if SINGLE_PHOTO in head.weights:
+        fitted_for[card.morph_model] = morph.load().identity
+    for wanted, present in fitted_for.items():
+        if wanted != present:
+            raise ModelError(
+                f"{folder} was fitted for {wanted}, but {present} is in use. Run 'bonaface refit'."
+            )
+    digest = sha256(repr((card.identity, fitted_for, head.weights, head.bias)).encode())
+    weights = _unpacked(card.weights(folder, ARRAYS_FILE))
+    return DifferentialDetector(f"{name}@{digest[:12]}", head.threshold, head, weights, matcher)
+
+
+_unpacked = cache(unpack)

@@ -1,0 +1,100 @@
+"""The people to fit on, dealt into circles. Morphs stay within a circle, so a circle can be held out."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bonaface.datasets import Entry, keyword, read_manifest
+from bonaface.errors import InputError, TableError
+from bonaface.face import Portrait, read_portrait
+from bonaface.face.matcher import Embedder
+from bonaface.models.card import sha256
+from bonaface.training.differential.trials import Trials, make_trials
+
+SPLITS = ("train", "validation", "test")
+_CIRCLE_SIZE = 64
+_LEAST_CIRCLES = 4
+_LEAST_PEOPLE = 24
+_LEAST_VALIDATION = 6
+_TRIALS_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    photos: tuple[Path, ...]
+    split: str
+
+
+def read_people(manifest: Path) -> list[Person]:
+    """Read a manifest of genuine pairs. Without a `split` column, everybody counts as validation."""
+    photos: dict[str, dict[Path, None]] = {}
+    splits: dict[str, str] = {}
+    for entry in read_manifest(manifest, require=("live", "subject")):
+        if entry.is_attack or entry.live is None:
+            continue
+        if splits.setdefault(entry.subject, split_of(entry)) != split_of(entry):
+            raise TableError(f"In {manifest}, the subject '{entry.subject}' is in two splits.")
+        if entry.path == entry.live:
+            raise TableError(f"In {manifest}, {entry.path.name} is paired with itself.")
+        photos.setdefault(entry.subject, {}).update({entry.path: None, entry.live: None})
+    counts = Counter(splits.values())
+    if counts["train"] + counts["validation"] < _LEAST_PEOPLE or counts["validation"] < _LEAST_VALIDATION:
+        raise TableError(
+            f"{manifest} needs at least {_LEAST_PEOPLE} people outside the test split, "
+            f"{_LEAST_VALIDATION} of them in the validation split if it has a 'split' column."
+        )
+    return [Person(tuple(photos[subject]), split) for subject, split in splits.items()]
+
+
+def split_of(entry: Entry) -> str:
+    split = keyword(entry.cells.get("split", "validation"))
+    if split not in SPLITS:
+        raise TableError(f"The split of {entry.path} is '{split}', not one of: {', '.join(SPLITS)}.")
+    return split
+
+
+def gather_trials(
+    people: Sequence[Person], embedder: Embedder, folder: Path, *, seed: int, tell: Callable[[str], None]
+) -> Trials:
+    """Make each circle's trials, unless `folder` has them already for these very photos and this matcher."""
+    circles = _deal(people, seed)
+    paths = []
+    for number, circle in enumerate(circles):
+        digests = [[sha256(photo.read_bytes()) for photo in person.photos] for person in circle]
+        key = (_TRIALS_VERSION, embedder.digest, embedder.kind, seed, number, circle[0].split, digests)
+        home = folder / sha256(repr(key).encode())[:16]
+        paths.append(home / "trials.npz")
+        if not paths[-1].exists():
+            tell(f"Morphing circle {number + 1} of {len(circles)} ({len(circle)} people)")
+            faces = [[face_in(photo) for photo in person.photos] for person in circle]
+            make_trials(faces, embedder, home, split=circle[0].split, circle=number, seed=seed).write(
+                paths[-1]
+            )
+    return Trials.read(paths)
+
+
+def _deal(people: Sequence[Person], seed: int) -> list[list[Person]]:
+    random = np.random.default_rng(seed)
+    fitted_on = sum(person.split != "test" for person in people)
+    circles: list[list[Person]] = []
+    for split in SPLITS:
+        members = [person for person in people if person.split == split]
+        members = [members[place] for place in random.permutation(len(members))]
+        size = min(_CIRCLE_SIZE, fitted_on / _LEAST_CIRCLES)
+        count = min(math.ceil(len(members) / size), len(members) // 2)  # A morph takes two.
+        circles += [members[start::count] for start in range(count)]
+    return circles
+
+
+def face_in(photo: Path) -> Portrait:
+    try:
+        portrait = read_portrait(photo)
+    except InputError as error:
+        raise TableError(f"{photo}: {error}") from error
+    if portrait is None:
+        raise TableError(f"{photo} shows no face. Take its row out of the manifest.")
+    return portrait

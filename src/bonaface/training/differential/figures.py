@@ -1,0 +1,64 @@
+"""What a refit achieves, as Markdown tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from bonaface.arrays import Floats
+from bonaface.metrics import apcer, bpcer, equal_error_rate, samples_needed
+from bonaface.training.differential.matching import Similarities
+from bonaface.training.differential.trials import Trials
+
+Scored = Mapping[str, tuple[Floats, float]]
+"""Each detector's scores, with its threshold."""
+
+
+def detection_table(trials: Trials, scored: Scored) -> str:
+    """Each detector's equal error rates, and its errors at its own threshold."""
+    attack = trials.attack
+    kinds = {"all": attack} | {kind: trials.holder == kind for kind in np.unique(trials.holder[attack])}
+    rows = [
+        [
+            f"`{name}`",
+            *(f"{equal_error_rate(scores[~attack], scores[rows]):.1%}" for rows in kinds.values()),
+            f"{bpcer(scores[~attack], threshold):.1%}",
+            f"{apcer(scores[attack], threshold):.1%}",
+        ]
+        for name, (scores, threshold) in scored.items()
+    ]
+    headings = [f"EER, {kind} ({rows.sum():,})" for kind, rows in kinds.items()]
+    return _table(["Detector", *headings, f"Genuine flagged ({np.sum(~attack):,})", "Morphs missed"], rows)
+
+
+def weight_table(trials: Trials, scores: Floats, accepted: Floats) -> str:
+    """By the accomplice's share: how many morphs the matcher accepts, and the equal error rate on those."""
+    holders = np.unique(trials.holder[trials.attack])
+    rows = []
+    for weight in np.unique(trials.weight[trials.attack]):
+        row = [f"{weight:g}"]
+        for holder in holders:
+            tried = (trials.holder == holder) & (trials.weight == weight)
+            passed = scores[tried & accepted]
+            rate = f"{equal_error_rate(scores[~trials.attack], passed):.1%}" if len(passed) else "-"
+            row += [f"{len(passed)} of {tried.sum()}", rate]
+        rows.append(row)
+    headings = [f"{figure}, {holder}" for holder in holders for figure in ("Accepted", "EER")]
+    return _table(["Accomplice's share", *headings], rows)
+
+
+def matching_table(groups: Mapping[str, Similarities], threshold: float, false_match_rate: float) -> str:
+    """The matcher's errors in each group that has enough pairs for one false match to be due."""
+    rows = [
+        [name, _share(group.impostors >= threshold), _share(group.mates < threshold)]
+        for name, group in groups.items()
+        if len(group.impostors) >= samples_needed(false_match_rate)
+    ]
+    return _table(["Group", "False matches", "False non-matches"], rows)
+
+
+def _share(errors: Floats) -> str:
+    return f"{errors.mean():.2%} ({errors.sum():,} of {len(errors):,})" if len(errors) else "-"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
