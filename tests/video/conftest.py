@@ -13,13 +13,13 @@ def write_video(tmp_path):
         path = tmp_path / name
         with av.open(str(path), "w", options=options or {}) as container:
             stream = container.add_stream(codec, rate=30)
-            stream.codec_context.thread_count = 1
-            stream.bit_rate = 4_000_000
-            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-            tick = stream.codec_context.time_base = Fraction(1, 30 if times_s is None else 1000)
+            encoder = stream.codec_context
+            encoder.thread_count, encoder.bit_rate = 1, 4_000_000
+            encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            tick = encoder.time_base = Fraction(1, 30 if times_s is None else 1000)
             for number, pixels in enumerate(frames):
                 if number == 0:
-                    stream.height, stream.width = pixels.shape[:2]
+                    encoder.height, encoder.width = pixels.shape[:2]
                     if set_up:
                         set_up(stream)
                 frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")

@@ -12,6 +12,8 @@ from bonaface.errors import InputError, TooLargeError
 from bonaface.media import video
 from bonaface.media.video import is_video, read_frames
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 KINDS = {
     "mp4": ("a.mp4", "libx264", None),
     "streamable mp4": ("a.mp4", "libx264", {"movflags": "faststart"}),
@@ -116,6 +118,20 @@ def test_limits(write_video, monkeypatch, limit, message):
     monkeypatch.setattr(video, limit, 10)
     with pytest.raises(TooLargeError, match=message):
         next(read_frames(write_video(counting())))
+
+
+def test_an_unknown_codec_is_named(write_video):
+    content = write_video(counting(), "a.avi", "mjpeg").read_bytes()
+    with pytest.raises(InputError, match="codec that cannot be decoded"):
+        next(read_frames(content.replace(b"MJPG", b"ZZZZ")))
+
+
+def test_metadata_in_an_old_encoding_is_ignored(write_video):
+    path = write_video(
+        counting(), "a.avi", "mjpeg", set_up=lambda s: s.container.metadata.update(title="XXXX")
+    )
+    assert b"XXXX" in path.read_bytes()
+    assert len(list(read_frames(path.read_bytes().replace(b"XXXX", "眨眼".encode("gbk"))))) == 12
 
 
 def test_sound_alone_is_named(tmp_path):

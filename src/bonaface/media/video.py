@@ -38,7 +38,7 @@ FOLDER_FRAME_RATE = 30
 
 _LONGEST_SIDE = 1920
 # Lets FFmpeg read the size of an 8K video, for the message, but allocate nothing larger.
-_DECODER_PIXELS = 8192 * 4608
+_DECODER_OPTIONS = {"max_pixels": str(8192 * 4608), "threads": "1"}
 _CUT_OFF = "The video is cut off: the end of the file is missing. Record or send it again."
 
 
@@ -130,18 +130,16 @@ def _video_stream(file: BinaryIO, container: Container) -> Iterator[tuple[InputC
     import av
 
     file.seek(0)
-    options = {"protocol_whitelist": "none", "max_pixels": str(_DECODER_PIXELS), "threads": "1"}
+    options = {"protocol_whitelist": "none", **_DECODER_OPTIONS}
     try:
-        with av.open(
-            file, "r", format=container, options=options, metadata_errors="ignore", io_open=_refuse_to_open
-        ) as reader:
+        with av.open(file, "r", format=container, options=options, io_open=_refuse_to_open) as reader:
             stream = reader.streams.best("video")
             if not isinstance(stream, av.VideoStream):
                 raise InputError("The file holds no video: it has only sound, or it is cut off.")
             if stream.codec_context is None:
                 raise InputError("The video uses a codec that cannot be decoded. Save it as H.264 or VP9.")
-            _check_size(stream.width, stream.height)
-            stream.codec_context.options = options
+            _check_size(stream.codec_context.width, stream.codec_context.height)
+            stream.codec_context.options = dict(_DECODER_OPTIONS)
             yield reader, stream
     except av.FFmpegError as error:
         raise InputError("The video is damaged or cut off. Record or send it again.") from error

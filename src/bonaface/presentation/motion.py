@@ -115,7 +115,7 @@ def _texture(portrait: Portrait) -> Floats:
     grey = cv2.cvtColor(align(portrait, _FRAMING).pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 6)
     contrast = np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 8)) + 1
-    return np.clip(128 + 40 * detail / contrast, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(128 + 40 * detail / contrast, 0, 255), np.uint8)
 
 
 def _measure(before: _View, after: _View) -> Swing | None:

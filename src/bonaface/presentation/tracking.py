@@ -36,7 +36,7 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
         if rows and frame.time_s - rows[-1][0] < _SHORTEST_STEP_S:
             continue
         face = follower.find(frame)
-        rows.append(Course.row(frame.time_s, face and face.portrait))
+        rows.append(Course.row(frame.time_s, face.portrait if face else None))
         if face is None:
             continue
         meter.add(frame.time_s, face.portrait)
