@@ -65,3 +65,11 @@ def browser():
             return browsers.enter_context(chromium).new_page()
 
         yield open_page
+
+
+@pytest.fixture(scope="session")
+def portraits(hopper, astronaut):
+    """Both portraits, analysed."""
+    from bonaface.face import find_portrait
+
+    return find_portrait(hopper), find_portrait(astronaut)

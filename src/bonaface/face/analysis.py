@@ -28,9 +28,15 @@ def read_portrait(source: PhotoSource) -> Portrait | None:
     if needed == photo.reduction:
         return replace(portrait, reduction=needed)
     finer = read_photo(source, reduction=needed)
-    landmarks = (portrait.landmarks + 0.5) * photo.reduction / finer.reduction - 0.5
-    found = follow(finer.pixels, replace(portrait, landmarks=landmarks))
-    return found and replace(found, rivals=portrait.rivals, reduction=finer.reduction)
+    # A mesh fitted to few pixels is rough, so the face is looked for afresh around it.
+    left, top, right, bottom = portrait.box * photo.reduction / finer.reduction
+    room = right - left
+    x, y = max(round(left - room), 0), max(round(top - room), 0)
+    found = find_portrait(finer.pixels[y : round(bottom + room), x : round(right + room)])
+    if found is None:
+        return replace(portrait, reduction=photo.reduction)
+    landmarks = found.landmarks + np.array([x, y, 0], np.float32)
+    return _frozen(finer.pixels, landmarks, max(portrait.rivals, found.rivals), finer.reduction)
 
 
 def find_portrait(pixels: Pixels) -> Portrait | None:
@@ -49,18 +55,17 @@ def find_portrait(pixels: Pixels) -> Portrait | None:
         # A second fit, on the first one's own region, makes the mesh independent of the rough box.
         if (landmarks := fit_mesh(pixels, face)) is not None:
             rivals = sum(other.side >= face.side * _RIVAL_SIZE for other in faces[place + 1 :])
-            return _portrait(pixels, landmarks, rivals)
+            return _frozen(pixels, refine_eyes(pixels, landmarks), rivals)
     return None
 
 
 def follow(pixels: Pixels, earlier: Portrait) -> Portrait | None:
     """Analyse the face near where it was in an earlier frame, without looking for others."""
     landmarks = fit_mesh(pixels, region_of(earlier.landmarks))
-    return None if landmarks is None else _portrait(pixels, landmarks, 0)
+    return None if landmarks is None else _frozen(pixels, refine_eyes(pixels, landmarks))
 
 
-def _portrait(pixels: Pixels, mesh: Floats, rivals: int) -> Portrait:
-    landmarks = refine_eyes(pixels, mesh)
+def _frozen(pixels: Pixels, landmarks: Floats, rivals: int = 0, reduction: int = 1) -> Portrait:
     view = np.asarray(pixels).view()
     view.flags.writeable = landmarks.flags.writeable = False
-    return Portrait(view, landmarks, rivals)
+    return Portrait(view, landmarks, rivals, reduction)

@@ -39,7 +39,7 @@ class Partners:
         return int(random.choice(others)) if len(others) else None
 
     def pairs(self, count: int | None, random: np.random.Generator) -> list[tuple[int, int]]:
-        """Up to `count` different pairs, in which photos take turns to be first; by default, one turn each."""
+        """Up to `count` different pairs, in which photos take turns to be first; by default, once each."""
         chosen: list[tuple[int, int]] = []
         taken: dict[int, list[int]] = {int(index): [] for index in random.permutation(len(self._groups))}
         while taken:

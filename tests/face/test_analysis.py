@@ -1,0 +1,84 @@
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from bonaface.face import Framing, align, find_portrait, mesh, read_portrait
+from bonaface.face.alignment import resample, similarity, transform
+
+
+def placed(*pictures_at, size):
+    canvas = np.full((size[1], size[0], 3), 170, np.uint8)
+    for picture, (x, y) in pictures_at:
+        canvas[y : y + picture.shape[0], x : x + picture.shape[1]] = picture
+    return canvas
+
+
+def test_irises_lie_on_the_eyes_of_a_marked_template(data):
+    portrait = read_portrait(data / "london/full_size/001.jpg")
+    pupils = np.loadtxt(data / "london/full_size/001.tem", skiprows=1, max_rows=2)
+    assert np.abs(portrait.points[[mesh.LEFT_IRIS[0], mesh.RIGHT_IRIS[0]]] - pupils).max() < 5
+
+
+def test_no_face_gives_none():
+    assert find_portrait(np.random.default_rng(0).integers(0, 256, (500, 400, 3), np.uint8)) is None
+    assert find_portrait(np.zeros((1, 1, 3), np.uint8)) is None
+    assert find_portrait(np.zeros((2, 5000, 3), np.uint8)) is None
+
+
+@pytest.mark.parametrize("size", [(1600, 1200), (4000, 3000), (5000, 7000)])
+def test_a_small_face_in_a_large_file_is_measured_in_the_files_pixels(hopper, portraits, size):
+    stream = BytesIO()
+    Image.fromarray(placed((hopper, (size[0] // 2, 500)), size=size)).save(stream, "JPEG", quality=92)
+    portrait = read_portrait(stream.getvalue())
+    assert portrait.reduction == 1
+    assert portrait.eyes == pytest.approx(portraits[0].eyes + np.array([size[0] // 2, 500]), abs=2)
+
+
+def test_a_face_that_fills_the_frame_is_found(hopper, portraits):
+    left, top, right, bottom = portraits[0].box.astype(int)
+    portrait = find_portrait(hopper[top:bottom, left:right])
+    assert portrait.eye_distance == pytest.approx(portraits[0].eye_distance, rel=0.05)
+
+
+@pytest.mark.parametrize(("scale", "rivals"), [(1, 1), (0.75, 1), (0.35, 0)])
+@pytest.mark.parametrize("size", [(1024, 600), (3000, 2000)])
+def test_only_a_comparable_second_face_is_a_rival(hopper, scale, rivals, size):
+    second = cv2.resize(hopper, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    portrait = find_portrait(placed((hopper, (0, 0)), (second, (size[0] - 512, 0)), size=size))
+    assert portrait.rivals == rivals
+    assert rivals or portrait.eyes[0, 0] < 512
+
+
+def test_pose_follows_rotation_and_mirroring(hopper, portraits):
+    pose = portraits[0].pose
+    turned = find_portrait(np.asarray(Image.fromarray(hopper).rotate(-20, Image.Resampling.BICUBIC))).pose
+    assert turned == pytest.approx((pose.yaw, pose.pitch, pose.roll + 20), abs=3)
+    assert find_portrait(hopper[:, ::-1]).pose == pytest.approx((-pose.yaw, pose.pitch, -pose.roll), abs=4)
+
+
+def test_alignment_puts_the_eyes_where_the_framing_says(portraits):
+    aligned = align(portraits[0], Framing(201, 240, eye_distance=80, eye_height=90))
+    assert aligned.eyes == pytest.approx(np.array([[60, 90], [140, 90]]), abs=0.01)
+    assert find_portrait(aligned.pixels).eyes == pytest.approx(aligned.eyes, abs=2)
+
+
+@given(scale=st.floats(0.08, 2), angle=st.floats(-3, 3))
+def test_resampling_moves_pixels_as_it_moves_points(scale, angle):
+    y, x = np.indices((400, 400))
+    spot = np.exp(-((x - 211) ** 2 + (y - 187) ** 2) / (2 * (3 / scale) ** 2)).astype(np.float32)
+    matrix = similarity(np.array([210.0, 190.0]), angle, scale, (25, 25))
+    moved = resample(spot, matrix, (51, 51))
+    centre = [np.average(axis, weights=moved) for axis in np.indices(moved.shape)[::-1]]
+    assert centre == pytest.approx(transform(np.array([211, 187]), matrix), abs=0.15)
+
+
+def test_threads_find_the_same_landmarks(hopper, astronaut, portraits):
+    with ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(find_portrait, [hopper, astronaut] * 6))
+    assert all(np.array_equal(a.landmarks, b.landmarks) for a, b in zip(found, portraits * 6, strict=True))
