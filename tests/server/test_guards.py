@@ -46,6 +46,7 @@ def test_a_weak_token_is_refused(token):
         ({"Host": "127.0.0.1.other.example"}, 403),
         ({"Host": "other.example@localhost"}, 403),
         ({"Host": ""}, 403),
+        ({"X-Forwarded-For": "192.0.2.1"}, 403),
         ({"Origin": "https://other.example"}, 403),
         ({"Origin": "http://127.0.0.1:9000"}, 403),
         ({"Origin": "null"}, 403),

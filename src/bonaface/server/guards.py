@@ -80,6 +80,8 @@ class Guards:
             return _refusal(
                 403, "Without an access token, the Host header must name this machine's loopback."
             )
+        if self._token is None and ("forwarded" in request.headers or "x-forwarded-for" in request.headers):
+            return _refusal(403, "Behind a proxy, the service needs an access token.")
         origin = request.headers.get("origin")
         other_origin = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
         other_site = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
