@@ -50,7 +50,8 @@ def test_a_cut_off_jpeg_is_refused_even_if_the_host_told_pillow_otherwise(pictur
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_orientation(kind, orientation, picture):
+def test_orientation(kind, orientation, picture, monkeypatch):
+    monkeypatch.setattr("bonaface.media.photos._STRIP_PIXELS", 1000)
     pillow_heif.register_heif_opener()
     small = picture.reduce(3)
     marked = small.copy()
@@ -60,6 +61,13 @@ def test_orientation(kind, orientation, picture):
     content = encode(stored, kind, exif=exif.tobytes(), **({} if kind == "TIFF" else {"quality": 95}))
     assert distance(read_photo(content).pixels, small) < 6
     assert distance(read_photo(Image.open(BytesIO(content))).pixels, small) < 6
+
+
+def test_a_cut_off_jpeg_is_not_saved_by_the_end_of_its_thumbnail(picture, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    content = encode(picture, "JPEG", comment=encode(picture.reduce(8), "JPEG"))
+    with pytest.raises(InputError, match="cut off"):
+        read_photo(content[:-900])
 
 
 def test_a_multi_picture_jpeg_gives_its_first(picture):

@@ -1,5 +1,6 @@
 """Reading a photo, whatever holds it."""
 
+import math
 import os
 import stat
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from bonaface.media.limits import check_bytes, check_size
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
 _AMPLE_SIDE = 1400
+_STRIP_PIXELS = 2**20
 # Pillow's readers are called by name, so that no other, such as Ghostscript for EPS, is ever tried.
 _READERS = {"JPEG": "Jpeg", "PNG": "Png", "WebP": "WebP", "AVIF": "Avif", "TIFF": "Tiff", "BMP": "Bmp"}
 _READERS |= {"JPEG 2000": "Jpeg2K", "GIF": "Gif", "PNM": "Ppm"}
@@ -126,7 +128,8 @@ def _open(content: bytes, kind: str | None) -> Image.Image:
     image: Image.Image = reader(file)
     check_size(*image.size)
     # Pillow's own check can be switched off for the whole process, and some libraries do so on import.
-    if kind in _END_MARKS and content.rfind(_END_MARKS[kind], file.tell()) < 0:
+    after_thumbnails = file.tell() if kind == "JPEG" else 0
+    if kind in _END_MARKS and content.rfind(_END_MARKS[kind], after_thumbnails) < 0:
         raise InputError(f"The {kind} file is cut off (truncated): its end is missing.")
     return image
 
@@ -160,11 +163,24 @@ def _reduction(size: tuple[int, int], wanted: int | None) -> int:
 
 def _finish(image: Image.Image, reduction: int, done: int = 1) -> Photo:
     image.load()  # The TIFF reader turns its picture upright here, and drops the tag.
-    turn, profile = None, image.info.get("icc_profile")
+    orientation, profile, factor = _orientation(image), image.info.get("icc_profile"), reduction // done
+    width, height = (math.ceil(side / factor) for side in image.size)
+    sideways, backwards = orientation >= 5, orientation in (3, 4, 6, 7)
+    pixels = np.empty((width, height, 3) if sideways else (height, width, 3), np.uint8)
+    # In strips, since each step would copy all of a large photo.
+    rows = math.ceil(_STRIP_PIXELS / (image.width * factor))
+    for top in range(0, height, rows):
+        bottom = min(top + rows, height)
+        strip = to_eight_bits(image.crop((0, top * factor, image.width, min(bottom * factor, image.height))))
+        strip = to_srgb(strip.reduce(factor) if factor > 1 else strip, profile)
+        place = slice(height - bottom, height - top) if backwards else slice(top, bottom)
+        upright = strip.transpose(_TURNS[orientation]) if orientation in _TURNS else strip
+        pixels[(slice(None), place) if sideways else place] = np.asarray(upright)
+    return Photo(pixels, reduction)
+
+
+def _orientation(image: Image.Image) -> int:
     with suppress(Exception):  # Damaged metadata does not spoil the pixels.
-        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    image = to_eight_bits(image)
-    if reduction > done:
-        image = image.reduce(reduction // done)
-    image = to_srgb(image, profile)
-    return Photo(np.asarray(image if turn is None else image.transpose(turn)), reduction)
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
+            return int(orientation)
+    return 1
