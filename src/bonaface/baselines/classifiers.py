@@ -18,6 +18,10 @@ Margin: TypeAlias = Callable[[Floats], float]
 
 NETWORK_FILE = "network.onnx"
 BACKBONE_FILES = ("first.onnx", "second.onnx")
+STATE_FILE, ARCHITECTURE_FILE = "state.npz", "architecture.txt"
+"""The same network as arrays, from which `bonaface explain` rebuilds it in PyTorch."""
+WEIGHTS_FILES = (ARRAYS_FILE, NETWORK_FILE, *BACKBONE_FILES, STATE_FILE, ARCHITECTURE_FILE)
+
 NETWORK_VIEW = Framing(224, 224, eye_distance=88, eye_height=80)
 
 

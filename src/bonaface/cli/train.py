@@ -40,11 +40,14 @@ def _list_methods(wanted: bool) -> None:
 def train(
     method: Annotated[str, typer.Argument(help="Such as lbp-svm, finetune or ensemble; --list shows all.")],
     manifest: Annotated[
-        Path, typer.Argument(help="A CSV with path, label and, to split by person, subject.")
+        Path, typer.Argument(help="A CSV with path, label and subject, or a folder as for score.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder. Run again to resume.")],
     protocol: Annotated[Protocol | None, typer.Option(help="Also test, on people not learnt from.")] = None,
     test: Annotated[Path | None, typer.Option(metavar="MANIFEST", help="Test on another data set.")] = None,
+    add: Annotated[
+        list[Path] | None, typer.Option(metavar="MANIFEST", help="More rows, such as flagged captures.")
+    ] = None,
     allow_shared_people: Annotated[
         bool, typer.Option("--allow-shared-people", help="Keep a given split even if people recur in it.")
     ] = False,
@@ -75,6 +78,7 @@ def train(
     settings = baselines.Settings(
         protocol=cast(Any, protocol and protocol.value),
         test=test,
+        add=tuple(add or ()),
         allow_shared_people=allow_shared_people,
         task=cast(Any, task and task.value),
         false_alarm_rate=false_alarm_rate,

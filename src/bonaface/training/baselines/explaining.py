@@ -20,14 +20,13 @@ from zennit.layer import Sum
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.baselines import TrainedCard
-from bonaface.baselines.classifiers import as_batch, network_view
+from bonaface.baselines.classifiers import ARCHITECTURE_FILE, STATE_FILE, as_batch, network_view
 from bonaface.errors import ModelError, UsageError
 from bonaface.files import write_atomically
 from bonaface.metrics.odds import probability
 from bonaface.models.card import CARD_FILE
 from bonaface.models.packing import unpack
 from bonaface.training.baselines.backbones import Backbone, Classifier
-from bonaface.training.baselines.networks import ARCHITECTURE_FILE, STATE_FILE
 from bonaface.training.baselines.store import face_in
 
 MAX_PHOTOS = 50

@@ -23,9 +23,6 @@ from bonaface.training.baselines.settings import NetworkSettings
 from bonaface.training.baselines.store import load_array, save_array
 from bonaface.training.networks import best_device, export_onnx, fast_precision, resume, save_checkpoint
 
-STATE_FILE = "state.npz"
-ARCHITECTURE_FILE = "architecture.txt"
-
 _BATCH = 32
 
 Example = tuple[Path, bool]
@@ -96,10 +93,10 @@ def fine_tune(
 
     files = {
         classifiers.NETWORK_FILE: export_onnx(MarginMap(network), probe),
-        STATE_FILE: pack(
+        classifiers.STATE_FILE: pack(
             {name: values.contiguous().numpy() for name, values in network.state_dict().items()}
         ),
-        ARCHITECTURE_FILE: network.backbone.architecture.encode(),
+        classifiers.ARCHITECTURE_FILE: network.backbone.architecture.encode(),
     }
     return files, history
 

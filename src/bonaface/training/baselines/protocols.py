@@ -155,7 +155,7 @@ def _by_split(rows: Rows) -> dict[str, Rows]:
     parts: dict[str, list[Entry]] = {"train": [], "validation": [], "test": []}
     marked = any(row.cells.get("split") for row in rows)
     for row in rows:
-        written = row.cells.get("split", "") if marked else "train"
+        written = row.cells.get("split", "train") if marked else "train"
         if keyword(written) not in _SPLIT_WORDS:
             raise TableError(f"The split of {row.path} is {written[:60]!r}. Write train, validation or test.")
         parts[_SPLIT_WORDS[keyword(written)]].append(row)

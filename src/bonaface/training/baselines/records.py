@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from bonaface.arrays import Floats
 from bonaface.baselines import TrainedCard
 from bonaface.datasets import Entry, open_table, read_manifest, write_table
+from bonaface.evaluation.sources import way_to
 from bonaface.files import write_atomically
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
 from bonaface.models.card import CARD_FILE
@@ -19,6 +21,10 @@ VALIDATION_FILE = "validation-scores.csv"
 TEST_FILE = "test-scores.csv"
 CURVES_FILE = "training-curves.csv"
 CURVES_PICTURE = "training-curves.png"
+FILES = (VALIDATION_FILE, TEST_FILE, CURVES_FILE, CURVES_PICTURE)
+
+# A score file can serve as a manifest, and what it says of its own detector and place is not carried over.
+_OF_ANOTHER_RUN = ("model", "task", "threshold", "decision", "outcome", "reasons", "relative_to")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +45,6 @@ class Result:
 
 
 def write_records(folder: Path, result: Result) -> None:
-    for name in (TEST_FILE, CURVES_FILE, CURVES_PICTURE):  # An earlier model's must not pass for this one's.
-        (folder / name).unlink(missing_ok=True)
     _write_scores(folder / VALIDATION_FILE, result.validation)
     if result.test:
         _write_scores(folder / TEST_FILE, result.test)
@@ -98,18 +102,13 @@ def _key(row: Entry) -> tuple[str, str | None]:
 def _write_scores(file: Path, scored: Sequence[Scored]) -> None:
     def cells(each: Scored) -> dict[str, object]:
         sources = {"path": each.row.path, "live": each.row.live}
-        moved = {name: _seen_from(file.parent, path) for name, path in sources.items() if path}
-        return {**each.row.cells, **moved, "score": each.score, "error": each.error}
+        moved = {name: way_to(path, file.parent) for name, path in sources.items() if path}
+        kept = {name: cell for name, cell in each.row.cells.items() if name and name not in _OF_ANOTHER_RUN}
+        truth = {"label": each.row.label, "species": each.row.species}
+        return {**kept, **moved, **truth, "score": each.score, "error": each.error}
 
     rows = [cells(each) for each in scored]
-    write_table(file, list(rows[0]) if rows else ["path", "label", "score"], rows)
-
-
-def _seen_from(folder: Path, path: Path) -> Path:
-    try:
-        return Path(os.path.relpath(os.path.realpath(path), folder.resolve()))
-    except ValueError:  # On Windows, no relative path leads to another drive.
-        return path.absolute()
+    write_table(file, list(dict.fromkeys(chain(["path", "label"], *rows, ["score"]))), rows)
 
 
 def _draw(curves: Sequence[Mapping[str, float]]) -> bytes:

@@ -11,10 +11,11 @@ import numpy as np
 
 from bonaface import __version__
 from bonaface.baselines import METHODS, TrainedCard, load_trained
-from bonaface.baselines.classifiers import open_classifier
+from bonaface.baselines.classifiers import WEIGHTS_FILES, open_classifier
 from bonaface.baselines.methods import ENSEMBLE
-from bonaface.datasets import Entry, keyword, read_manifest
+from bonaface.datasets import Entry, keyword
 from bonaface.errors import BonafaceError, UsageError
+from bonaface.evaluation.sources import open_source
 from bonaface.files import write_atomically
 from bonaface.metrics import samples_needed, threshold_for_bpcer
 from bonaface.metrics.odds import log_odds, probability
@@ -30,6 +31,7 @@ from bonaface.training.baselines.settings import Settings, check_settings
 from bonaface.training.baselines.store import FeatureStore, stamp
 
 _UNFINISHED = ".unfinished"
+_WRITTEN = (CARD_FILE, *WEIGHTS_FILES, *records.FILES)
 _BOUNDARY = 0.5
 
 
@@ -41,18 +43,29 @@ def train(method: str, manifest: Path, out: Path, settings: Settings | None = No
     settings = check_settings(method, settings or Settings())
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is a file; --out must be a folder.")
-    other_set = marked_as_test(read_manifest(settings.test, require=["label"])) if settings.test else ()
-    plans = {out: make_plan(read_manifest(manifest, require=["label"]), settings, other_set)}
+    sources = (manifest, *settings.add)
+    other_set = marked_as_test(_labelled_rows(settings.test)) if settings.test else ()
+    plans = {out: make_plan([row for each in sources for row in _labelled_rows(each)], settings, other_set)}
     if settings.protocol == "leave-one-species-out":
         for place, (species, plan) in enumerate(leave_species_out(plans[out]).items()):
             plain = "".join(letter for letter in keyword(species) if letter.isalnum() or letter == "_")[:40]
             folder = out / f"without-{plain}"
             plans[out / f"{folder.name}-{place}" if folder in plans else folder] = plan
-    run = _Run(manifest.name, settings, FeatureStore(settings.cache or out / _UNFINISHED, settings.workers))
+    store = FeatureStore(settings.cache or out / _UNFINISHED, settings.workers)
+    run = _Run(" and ".join(each.resolve().name for each in sources), settings, store)
     for folder, plan in plans.items():
         run.produce(method, plan, folder)
     shutil.rmtree(out / _UNFINISHED, ignore_errors=True)
     return list(plans)
+
+
+def _labelled_rows(source: Path) -> list[Entry]:
+    rows = list(open_source(source, require=["label"]))
+    if unlabelled := next((row for row in rows if row.label is None), None):
+        raise UsageError(
+            f"{unlabelled.path} has no class. Sort the files into bona_fide/ and attack/, or give a manifest."
+        )
+    return rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +79,7 @@ class _Run:
         if _is_finished(folder, digest):
             say(f"{folder} already holds this run's {method}.")
             return
+        _claim(folder)
         names = self.settings.members if method == ENSEMBLE else [method]
         self.store.fill([measure_of(name) for name in names], [*plan.known, *plan.test])
         if method == ENSEMBLE:
@@ -73,9 +87,8 @@ class _Run:
                 self.produce(name, plan, folder / name)
             result = self._combine(plan, folder)
         else:
-            result = Learner(method, self.settings, self.store, folder / _UNFINISHED / f"{digest}.pt").run(
-                plan
-            )
+            checkpoint = folder / _UNFINISHED / f"{digest}.pt"
+            result = Learner(method, self.settings, self.store, checkpoint).run(plan)
         self._save(method, result, digest, folder)
         if folder / _UNFINISHED != self.store.folder:
             shutil.rmtree(folder / _UNFINISHED, ignore_errors=True)
@@ -124,7 +137,8 @@ class _Run:
             members=result.members,
         )
         # Until the new card is written, last, the folder must not pass for a finished model.
-        (folder / CARD_FILE).unlink(missing_ok=True)
+        for name in _WRITTEN:
+            (folder / name).unlink(missing_ok=True)
         for name, content in result.files.items():
             write_atomically(folder / name, content)
         records.write_records(folder, result)
@@ -163,6 +177,21 @@ class _Run:
         settings = [(name, self._described(name)) for name in names]
         common = (__version__, self._task(method), self.settings.false_alarm_rate)
         return sha256(ascii((rows, settings, common)).encode())[:32]
+
+
+def _claim(folder: Path) -> None:
+    """Mark the folder as being trained into. Only an earlier run's files may be replaced."""
+    taken = [name for name in _WRITTEN if (folder / name).exists()]
+    if taken and not (folder / _UNFINISHED).is_dir():
+        try:
+            say(
+                f"{folder} holds {TrainedCard.read(folder / CARD_FILE).identity}, which this run will replace."
+            )
+        except UsageError:
+            raise UsageError(
+                f"{folder / taken[0]} is not from an earlier 'bonaface train'. Choose another --out."
+            ) from None
+    (folder / _UNFINISHED).mkdir(parents=True, exist_ok=True)
 
 
 def _is_finished(folder: Path, digest: str) -> bool:

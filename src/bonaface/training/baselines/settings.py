@@ -40,6 +40,8 @@ class Settings:
     """With None there is no test: every row that is not marked as one is used."""
     test: Path | None = None
     """The other data set of the protocol "across"."""
+    add: tuple[Path, ...] = ()
+    """Further manifests to learn from, such as captures that were flagged and then labelled."""
     allow_shared_people: bool = False
     task: Task | None = None
     false_alarm_rate: float = 0.01

@@ -1,0 +1,98 @@
+"""What the comparison's tables share: training, scoring and timing, each kept for the next run."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from bonaface import evaluation
+from bonaface.detectors import DetectorSource, load_detector
+from bonaface.metrics import apcer, bpcer, equal_error_rate, threshold_for_bpcer
+from bonaface.metrics.odds import log_odds
+from bonaface.training.baselines import Settings, records, train
+from bonaface.training.baselines.estimators import ensemble_weights
+from bonaface.training.baselines.progress import counted, say
+from bonaface.training.baselines.store import face_in
+
+_TIMED_PHOTOS = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    data: Path
+    work: Path
+    workers: int | None = None
+
+    def train(self, method: str, manifest: Path, folder: str, settings: Settings) -> Path:
+        shared = replace(settings, cache=self.work / "features", workers=self.workers)
+        return train(method, manifest, self.work / "models" / folder, shared)[0]
+
+    def score(self, detector: DetectorSource, source: Path, name: str, split: str | None = None) -> Path:
+        """The detector's score file for the set called `name`. New weights get a new file."""
+        identity = load_detector(detector).identity
+        file = self.work / "scores" / name / f"{identity}.csv"
+        if not file.exists():
+            say(f"Scoring {name} with {identity}.")
+            draft = file.with_suffix(".unfinished.csv")
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            evaluation.score(
+                source,
+                detector,
+                draft,
+                split=split,
+                workers=self.workers,
+                progress=lambda results, _: counted(results, "Scoring"),
+            )
+            draft.replace(file)
+        return file
+
+
+def detector_row(name: str, detector: DetectorSource, scores: Path) -> list[str]:
+    """EER and misses at 1% false alarms for each species; both errors at the model's threshold; the time."""
+    scored = records.read_scores(scores)
+    genuine, attacks = records.by_class(scored)
+    strict, own = threshold_for_bpcer(genuine, target=0.01), load_detector(detector).threshold
+    rates = []
+    for species in sorted({each.row.species for each in scored if each.row.is_attack}):
+        _, family = records.by_class([each for each in scored if each.row.species == species])
+        rates += [equal_error_rate(genuine, family), apcer(family, strict)]
+    rates += [bpcer(genuine, own), apcer(attacks, own)]
+    if failed := len(scored) - len(genuine) - len(attacks):
+        name += f" ({failed} not scored)"
+    return [name, *map(percent, rates), _milliseconds(detector, scored)]
+
+
+def _milliseconds(source: DetectorSource, scored: Sequence[records.Scored]) -> str:
+    """Processor time from an analysed face to its score: finding the face costs every method the same."""
+    detector, times = load_detector(source), []
+    for row in [each.row for each in scored if each.score is not None][:_TIMED_PHOTOS]:
+        faces = [face_in(path) for path in (row.path, row.live) if path]
+        start = time.process_time()
+        detector.score(*faces)
+        times.append(1000 * (time.process_time() - start))
+    return f"{median(times):.{0 if median(times) >= 10 else 1}f}"
+
+
+def joint_error_rates(validation: Sequence[Path], *further: Sequence[Path]) -> list[str]:
+    """The EER of an ensemble, given one score file a member: on the set that weights it, then on others."""
+    sets = []
+    for files in (validation, *further):
+        rows, scores = records.joined([each.row for each in records.read_scores(files[0])], files)
+        sets.append((log_odds(scores), np.array([row.is_attack for row in rows])))
+    weights = ensemble_weights(*sets[0])["weights"]
+    return [
+        percent(equal_error_rate(margins[~attack] @ weights, margins[attack] @ weights))
+        for margins, attack in sets
+    ]
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.1f}"
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)

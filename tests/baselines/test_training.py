@@ -1,0 +1,200 @@
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+from io import BytesIO
+
+import numpy as np
+import pytest
+
+import bonaface
+from bonaface.baselines import METHODS, TrainedCard, load_trained
+from bonaface.errors import BonafaceError, ModelError, UsageError
+from bonaface.face import read_portrait
+from bonaface.metrics import auc, bpcer
+from bonaface.models.card import sha256
+from bonaface.training.baselines import NetworkSettings, Settings, records, store, train
+from bonaface.training.baselines.learning import measure_of
+
+CLASSICAL = [name for name, method in METHODS.items() if not method.needs_torch]
+
+
+@pytest.fixture(scope="module")
+def measured(manifest, cache):
+    from bonaface.datasets import read_manifest
+
+    store.FeatureStore(cache, workers=1).fill(
+        list(dict.fromkeys(map(measure_of, CLASSICAL))), read_manifest(manifest)
+    )
+    return cache
+
+
+@pytest.fixture
+def model(manifest, measured, tmp_path):
+    return train("prnu", manifest, tmp_path / "model", Settings(cache=measured))[0]
+
+
+def rewritten(manifest, name, change):
+    """A manifest beside the first, with its lines changed."""
+    manifest.with_name(name).write_text("\n".join(change(manifest.read_text().splitlines())))
+    return manifest.with_name(name)
+
+
+@pytest.mark.parametrize("method", CLASSICAL)
+def test_each_method_learns_and_its_folder_gives_the_tested_scores(method, manifest, measured, tmp_path):
+    train(method, manifest, tmp_path, Settings(protocol="within", cache=measured))
+    tested = records.read_scores(tmp_path / records.TEST_FILE)
+    assert auc(*records.by_class(tested)) == 1
+    detector, first = load_trained(tmp_path), tested[0]
+    assert detector.task == METHODS[method].task
+    assert detector.score(read_portrait(first.row.path), read_portrait(first.row.live)) == pytest.approx(
+        first.score
+    )
+    genuine, _ = records.by_class(records.read_scores(tmp_path / records.VALIDATION_FILE))
+    assert (len(genuine), bpcer(genuine, detector.threshold)) == (8, 0)
+
+
+def test_the_command_trains_without_torch_and_reports_what_it_left_out(manifest, tmp_path):
+    faulty = rewritten(manifest, "faulty.csv", lambda lines: [*lines[:9], "gone.jpg,,attack,mild,p0"])
+    # SciPy looks into `sys.modules` for PyTorch as it loads, so it must come first.
+    script = "import sys, sklearn.svm, bonaface.cli; sys.modules['torch'] = None; bonaface.cli.main()"
+
+    def run(*words):
+        return subprocess.run(
+            [sys.executable, "-c", script, *map(str, words)], capture_output=True, text=True
+        )
+
+    done = run("train", "lbp-svm", faulty, "--out", tmp_path, "--workers", 1)
+    assert done.returncode == 0, done.stderr
+    assert "Left out 1 of 9" in done.stderr
+    assert "gone.jpg" in done.stderr
+    assert {each.name for each in tmp_path.iterdir()} == {
+        "model.json",
+        "weights.npz",
+        records.VALIDATION_FILE,
+    }
+    found = bonaface.check(manifest.with_name("attack9.jpg"), detector=tmp_path).morph
+    assert found.model.startswith("lbp-svm@")
+    assert found.score > found.threshold
+    refused = run("train", "finetune", manifest, "--out", tmp_path)
+    assert refused.returncode == 2
+    assert "[train]" in refused.stderr
+
+
+def test_two_rows_without_subjects_are_enough(manifest, measured, tmp_path):
+    tiny = rewritten(manifest, "tiny.csv", lambda _: ["path,label", "real0.jpg,live", "attack0.jpg,spoof"])
+    train("lbp-svm", tiny, tmp_path, Settings(task="liveness", cache=measured))
+    card = load_trained(tmp_path).card
+    assert (card.task, card.threshold) == ("liveness", 0.5)
+    assert "unknown" in card.chosen_on
+
+
+def test_only_a_one_class_method_learns_without_attacks(manifest, measured, tmp_path):
+    genuine = rewritten(
+        manifest, "genuine.csv", lambda lines: [line for line in lines if "attack" not in line]
+    )
+    with pytest.raises(UsageError, match="10 usable bona fide rows and 0 attacks"):
+        train("colour-lbp-svm", genuine, tmp_path, Settings(cache=measured))
+    train("one-class-svm", genuine, tmp_path, Settings(cache=measured))
+    detector = load_trained(tmp_path)
+    assert detector.score(read_portrait(manifest.with_name("attack0.jpg"))) > detector.threshold
+
+
+@pytest.mark.usefixtures("in_process")
+def test_an_interrupted_run_goes_on_and_ends_the_same(manifest, model, tmp_path, monkeypatch):
+    seen = []
+
+    def face_in(path, original=store.face_in):
+        seen.append(path)
+        if len(seen) == 12:
+            raise KeyboardInterrupt
+        return original(path)
+
+    monkeypatch.setattr(store, "face_in", face_in)
+    with pytest.raises(KeyboardInterrupt):
+        train("prnu", manifest, tmp_path / "cut")
+    for _ in range(2):
+        train("prnu", manifest, tmp_path / "cut")
+        assert len(seen) == 21
+    assert load_trained(tmp_path / "cut").card == load_trained(model).card
+
+
+def test_changed_labels_train_the_folder_anew(manifest, measured, model):
+    before = load_trained(model).identity
+    train("prnu", rewritten(manifest, "fewer.csv", lambda lines: lines[:-2]), model, Settings(cache=measured))
+    assert load_trained(model).identity != before
+
+
+def test_each_species_is_left_out_in_turn(manifest, measured, tmp_path):
+    folders = train("prnu", manifest, tmp_path, Settings(protocol="leave-one-species-out", cache=measured))
+    assert folders == [tmp_path, tmp_path / "without-mild", tmp_path / "without-strong"]
+    assert "mild" not in load_trained(folders[1]).card.trained_on
+    assert "mild" in load_trained(folders[2]).card.trained_on
+
+
+def test_an_ensemble_scores_as_tested_and_notices_a_replaced_member(manifest, measured, model, tmp_path):
+    out = tmp_path / "ensemble"
+    train(
+        "ensemble", manifest, out, Settings(protocol="within", members=("prnu", "wlmp-svm"), cache=measured)
+    )
+    tested = records.read_scores(out / records.TEST_FILE)
+    assert auc(*records.by_class(tested)) == 1
+    assert load_trained(out).score(read_portrait(tested[0].row.path)) == pytest.approx(tested[0].score)
+    shutil.copytree(model, out / "prnu", dirs_exist_ok=True)
+    with pytest.raises(ModelError, match="replaced"):
+        load_trained(out)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "cause"),
+    [
+        ("lpb-svm", Settings(), "Choose from: lbp-svm"),
+        ("lbp-svm", Settings(members=("prnu",)), "--member"),
+        ("lbp-svm", Settings(network=NetworkSettings(epochs=3)), "finetune"),
+        ("procrc", Settings(network=NetworkSettings(backbones=("resnet18",))), "twice"),
+        ("lbp-svm", Settings(protocol="across"), "--test"),
+        ("lbp-svm", Settings(false_alarm_rate=1), "fraction"),
+        ("ensemble", Settings(members=("prnu", "autoencoder")), "--task"),
+    ],
+)
+def test_settings_that_cannot_be_followed_are_refused(method, settings, cause, manifest, tmp_path):
+    with pytest.raises(UsageError, match=cause):
+        train(method, manifest, tmp_path, settings)
+
+
+def saved(**arrays):
+    stream = BytesIO()
+    np.savez(stream, **arrays)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pickle.dumps({"weights": 1}),
+        saved(weights=np.array([{}], object), offset=0),
+        saved(weights=np.ones(3), offset=0),
+        saved(weights=np.full(32, np.nan), offset=0),
+        saved(),
+    ],
+    ids=["pickle", "object array", "wrong size", "not a number", "empty"],
+)
+def test_weights_that_are_not_this_methods_arrays_are_refused(content, model, manifest):
+    (model / "weights.npz").write_bytes(content)
+    with pytest.raises(ModelError, match="damaged"):
+        load_trained(model)
+    card = TrainedCard.read(model / "model.json")
+    card.model_copy(update={"files": {"weights.npz": sha256(content)}}).write(model / "model.json")
+    with pytest.raises(ModelError, match="weights"):
+        load_trained(model).score(read_portrait(manifest.with_name("real0.jpg")))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"format_version": 2}, "version"), ({"method": "os.system"}, "lacks")]
+)
+def test_a_description_from_another_release_is_refused(change, cause, model):
+    card = model / "model.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | change))
+    with pytest.raises(BonafaceError, match=cause):
+        load_trained(model)
