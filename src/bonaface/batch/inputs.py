@@ -1,7 +1,9 @@
 """From what a user names (files, folders, manifests) to a stream of single inputs."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,16 +62,23 @@ def _walk(
     if (real := os.path.realpath(folder)) in above:
         return  # A link back to a folder that is being read.
     try:
-        names = sorted(os.listdir(folder))  # noqa: PTH208 (plain strings: a folder may hold millions)
-    except OSError as error:
-        yield Input(folder, fault=f"The folder cannot be read: {error.strerror}.")
-        return
-    for name in names:
-        path = os.path.join(folder, name)  # noqa: PTH118
-        is_folder = os.path.isdir(path)  # noqa: PTH112
-        if is_folder and not name.startswith("."):
-            yield from _walk(path, wanted, on_skip, (*above, real))
-        elif not is_folder and wanted(Path(path)):
-            yield Input(path)
-        else:
-            on_skip(path)
+        for name in _sorted_names(folder):
+            path = os.path.join(folder, name)  # noqa: PTH118
+            is_folder = os.path.isdir(path)  # noqa: PTH112
+            if is_folder and not name.startswith("."):
+                yield from _walk(path, wanted, on_skip, (*above, real))
+            elif not is_folder and wanted(Path(path)):
+                yield Input(path)
+            else:
+                on_skip(path)
+    except (OSError, sqlite3.OperationalError) as error:
+        yield Input(folder, fault=f"The folder cannot be read: {getattr(error, 'strerror', error)}.")
+
+
+def _sorted_names(folder: str) -> Iterator[str]:
+    """A folder may hold millions. SQLite's unnamed database moves to a temporary file as it grows."""
+    with closing(sqlite3.connect("", check_same_thread=False)) as names:
+        names.execute("CREATE TABLE names (name BLOB)")
+        with os.scandir(os.fsencode(folder)) as entries:
+            names.executemany("INSERT INTO names VALUES (?)", ((entry.name,) for entry in entries))
+        yield from (os.fsdecode(name) for (name,) in names.execute("SELECT name FROM names ORDER BY name"))

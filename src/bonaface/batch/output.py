@@ -1,9 +1,9 @@
 """A result file that is written as results come, and that the same command can always take up again.
 
-Beside it lies a journal, `.NAME.resume`: a line of settings, then a line per result, keyed by its input's
-name, size and time of change. A result reaches the journal first, so the journal accounts for every line
-of the file. Each run writes the file from its first row, recalling what the journal knows; only bytes that
-differ are replaced.
+Beside it lies a journal, `.NAME.resume`: a line of settings, then for each run a line of its sources and a
+line per new result, keyed by its input's name, size and time of change. A result reaches the journal first,
+so the journal accounts for every line of the file. Each run writes the file from its first row, recalling
+what the journal knows; only bytes that differ are replaced.
 """
 
 import hashlib
@@ -25,6 +25,7 @@ Record = dict[str, Any]
 
 FORMAT_VERSION = 1
 _LONGEST_LINE = 2**24
+_SOURCES = "sources"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Output:
     settings: Mapping[str, str]
     """From `settings_of`. Results that were made under other settings are never mixed in."""
     columns: Sequence[str]
+    sources: Sequence[str] = ()
+    """The files, folders and manifests that were named. The results of other ones are never replaced."""
 
     def __post_init__(self) -> None:
         if self.path.suffix.lower() not in (".csv", ".jsonl", ".ndjson", ".json"):
@@ -73,8 +76,9 @@ class ResultFile:
 
     def __init__(self, output: Output, file: BinaryIO, journal: BinaryIO, index: sqlite3.Connection) -> None:
         self._output, self._file, self._journal, self._index = output, file, journal, index
-        # On disk, and so of any size: what earlier runs found, and the lines that they wrote for it.
-        index.execute("CREATE TABLE results (key TEXT PRIMARY KEY, record TEXT) WITHOUT ROWID")
+        self._sources: list[str] = []
+        # On disk, and so of any size: where the journal has each earlier result, and the lines written.
+        index.execute("CREATE TABLE results (key TEXT PRIMARY KEY, place INTEGER) WITHOUT ROWID")
         index.execute("CREATE TABLE lines (digest BLOB PRIMARY KEY) WITHOUT ROWID")
         heading = {"format_version": FORMAT_VERSION, **output.settings, "columns": list(output.columns)}
         earlier = self._read_heading() if file.read(1) else None
@@ -90,12 +94,16 @@ class ResultFile:
             journal.seek(0)
             journal.truncate()
             self._note(heading)
+        self._claim({Path(os.path.realpath(name)) for name in output.sources if os.path.exists(name)})  # noqa: PTH110
         file.seek(0)
         self._put(output.header)
 
     def recall(self, key: str) -> Record | None:
-        found = self._index.execute("SELECT record FROM results WHERE key = ?", (key,)).fetchone()
-        return json.loads(found[0])[1] if found else None
+        found = self._index.execute("SELECT place FROM results WHERE key = ?", (key,)).fetchone()
+        if not found:
+            return None
+        self._journal.seek(found[0])
+        return dict(json.loads(self._journal.readline())[1])
 
     def add(self, key: str, record: Record) -> None:
         stored = {name: part for name, part in record.items() if name != "pictures"}
@@ -108,7 +116,16 @@ class ResultFile:
         for file in (self._journal, self._file):
             os.fsync(file.fileno())
 
+    def _claim(self, sources: set[Path]) -> None:
+        """More sources may be named than before, and a shell's pattern may have lost a deleted file."""
+        dropped = [path for path in map(Path, self._sources) if sources.isdisjoint((path, *path.parents))]
+        if dropped and (len(dropped) == len(self._sources) or any(map(os.path.exists, dropped))):
+            raise self._refusal(f"holds the results of other inputs, such as {dropped[0]}")
+        if (names := sorted(map(str, sources))) != self._sources:
+            self._note([_SOURCES, names])
+
     def _note(self, entry: object) -> None:
+        self._journal.seek(0, os.SEEK_END)
         self._journal.write(json.dumps(entry).encode() + b"\n")
         self._journal.flush()
 
@@ -131,15 +148,19 @@ class ResultFile:
         self._allow(self._output.header)
         while (entry := self._journal.readline(_LONGEST_LINE)).endswith(b"\n"):
             try:
-                key, record = json.loads(entry)
-            except (ValueError, TypeError):
+                key, record = _entry(entry)
+            except ValueError:
                 break
-            line, end = self._output.line(record), end + len(entry)
+            place, end = end, end + len(entry)
+            if key == _SOURCES:
+                self._sources = record
+                continue
+            line = self._output.line(record)
             first = first or line
             self._allow(line)
             # The cause of an error may have passed, so that input is tried again.
             if record.get("outcome") != "error" and not record.get("error"):
-                self._index.execute("REPLACE INTO results VALUES (?, ?)", (key, entry.decode()))
+                self._index.execute("REPLACE INTO results VALUES (?, ?)", (key, place))
         self._journal.truncate(self._journal.seek(end))
         return first
 
@@ -160,6 +181,15 @@ class ResultFile:
 
     def _refusal(self, cause: str) -> UsageError:
         return UsageError(f"{self._output.path} {cause}. Choose another name, or delete it to start afresh.")
+
+
+def _entry(line: bytes) -> tuple[str, Any]:
+    match json.loads(line):
+        case [str(key), dict(record)] if key != _SOURCES:
+            return key, record
+        case [key, list(names)] if key == _SOURCES:
+            return key, list(map(str, names))
+    raise ValueError("not an entry")
 
 
 def _digest(line: bytes) -> bytes:

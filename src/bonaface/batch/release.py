@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 @cache
 def release() -> str:
     """The version, and a digest of the shipped models' cards, which hold their thresholds and hashes."""
-    from bonaface.models.card import CARD_FILE, SHIPPED
+    from bonaface.models.card import SHIPPED
 
-    return f"{__version__}@{_digest(*sorted(SHIPPED.glob(f'*/{CARD_FILE}')))}"
+    return f"{__version__}@{_digest(*sorted(SHIPPED.rglob('*.json')))}"
 
 
 def settings_of(

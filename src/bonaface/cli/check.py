@@ -1,11 +1,15 @@
 """`bonaface check`: document photos in, outcomes out."""
 
+import os
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bonaface.cli import options, running
+
+if TYPE_CHECKING:
+    from bonaface.profiles import ProfileSource
 
 
 def register(app: typer.Typer) -> None:
@@ -35,13 +39,21 @@ def check(
     from bonaface.batch import Output, find_inputs, settings_of
     from bonaface.batch.checking import COLUMNS, check_input
 
+    chosen: ProfileSource = profile
+    output = None
+    if out:
+        from bonaface.profiles import load_profile
+
+        chosen = load_profile(profile)  # Once, so that a file that changes under the run cannot mix its rows.
+        against = os.path.realpath(live) if live else ""
+        output = Output(
+            out, settings_of("check", profile=chosen, detector=detector, live=against), COLUMNS, inputs
+        )
     status = running.screen_files(
-        partial(check_input, profile=profile, detector=detector),
+        partial(check_input, profile=chosen, detector=detector),
         partial(find_inputs, inputs, live=live),
         as_json=as_json,
-        output=Output(out, settings_of("check", profile=profile, detector=detector), COLUMNS)
-        if out
-        else None,
+        output=output,
         report=running.ReportFile(report, "check.html", "Photo check") if report else None,
         workers=workers,
         cluster=cluster,

@@ -1,5 +1,6 @@
 """What every report shares: templates that escape all text, one style, and safe writing."""
 
+import os
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -42,6 +43,9 @@ def render(template: str, *, title: str, **values: object) -> str:
 
 def check_report_path(path: Path) -> None:
     """Refuse a path that holds anything but an earlier report. Call this before the work starts."""
+    folder = next(each for each in path.absolute().parents if each.exists()) if path.name else path
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UsageError(f"{path} cannot be written: {folder} is not a folder that you may write to.")
     if not path.exists():
         return
     if path.is_file():

@@ -1,0 +1,46 @@
+"""Work for the tests to hand out. A worker process must be able to import it."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from bonaface.errors import InputError, ModelError
+
+
+def act(word):
+    match word:
+        case "crash":
+            os.kill(os.getpid(), signal.SIGSEGV)
+        case "hang":
+            time.sleep(600)
+        case "slow":
+            time.sleep(0.2)
+        case "bug":
+            raise KeyError("oops")
+        case "unreadable":
+            raise InputError("It is empty.")
+        case "no model":
+            raise ModelError("The model is gone.")
+        case "noisy":
+            os.write(1, b"chatter")
+    return word.upper()
+
+
+def crash_once(marker):
+    if not os.path.exists(marker):  # noqa: PTH110
+        Path(marker).touch()
+        act("crash")
+    return "survived"
+
+
+def read(item):
+    """Notes each call in calls.log, beside the file."""
+    path = Path(item.path)
+    with (path.parent.parent / "calls.log").open("a") as log:
+        log.write(f"{path.name}\n")
+    return {"path": item.path, "outcome": "pass", "text": act(path.read_text())}
+
+
+def failed(item, cause):
+    return {"path": item.path, "outcome": "error", "text": cause}
