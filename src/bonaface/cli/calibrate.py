@@ -74,7 +74,7 @@ def calibrate(
         ]
         caption = (
             f"On {result.photos:,} genuine photos, and {result.attacks:,} {result.attacks_are} made from "
-            f"them. Left out as unreadable, copies or too poor to judge: {result.left_out:,}."
+            f"them. Left out as attacks, copies, unreadable or too poor to judge: {result.left_out:,}."
         )
         print_sheets([sheets.Sheet(result.model, ["", "Threshold", "False alarms", "Missed"], rows, caption)])
     print_notes(result.notes, as_json=as_json)

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bonaface.arrays import Floats
-from bonaface.datasets.tables import Table, keyword, lines_of, parse_number
+from bonaface.datasets.tables import Row, Table, keyword, lines_of, parse_number
 from bonaface.datasets.writing import unguard
 from bonaface.errors import TableError
 
@@ -37,6 +37,11 @@ class Block:
         if column not in self.frame.columns:
             return pl.repeat("", len(self.frame), eager=True)
         return self.frame[column].str.strip_chars()
+
+    def row(self, place: int) -> Row:
+        cells = self.frame.row(place, named=True)
+        line = cells.pop(_LINE)
+        return Row(self.table, line, {name: unguard(cell.strip()) for name, cell in cells.items()})
 
     def convert(self, texts: pl.Series, read: Callable[[str], Any], dtype: type[pl.DataType]) -> pl.Series:
         """Apply `read` once to each distinct text. Its `ValueError` gains the file's name and the line."""

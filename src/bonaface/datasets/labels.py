@@ -11,12 +11,13 @@ ALIASES = {
     "is_bonafide": "is_bona_fide",
 }
 
-MORPH_WORDS = frozenset({"morph", "morphs", "morphed"})
+MORPH_WORDS = frozenset({"morph", "morphs", "morphed", "morphing", "morph_attack", "morphing_attack"})
 SPECIES_WORDS = frozenset({"print", "replay", "screen", "mask"})
 """Labels that also name the species, where no column does."""
 
 _BONA_FIDE = frozenset({"bona_fide", "bonafide", "genuine", "real", "live", "authentic", "client"})
-_ATTACK = {"attack", "attacks", "spoof", "fake", "impostor", "imposter"} | MORPH_WORDS | SPECIES_WORDS
+_ATTACK = {"attack", "attacks", "spoof", "spoofed", "spoofing", "fake", "impostor", "imposter"}
+_ATTACK |= {"presentation_attack", *MORPH_WORDS, *SPECIES_WORDS}
 _TRUTH = dict.fromkeys(("1", "1.0", "+1", "true", "yes"), True) | dict.fromkeys(
     ("0", "0.0", "_1", "_1.0", "false", "no"), False
 )

@@ -13,7 +13,6 @@ from bonaface.datasets import labels
 from bonaface.datasets.columns import Block, Category, CategoryReader, Codes, blocks
 from bonaface.datasets.manifests import base_folder, locate
 from bonaface.datasets.tables import Table, keyword, open_table, parse_number
-from bonaface.datasets.writing import unguard
 from bonaface.errors import TableError
 
 _ALIASES = labels.ALIASES | {
@@ -27,6 +26,15 @@ _ALIASES = labels.ALIASES | {
 _BOB_LAYOUTS = [("subject", "real_id", "path", "score"), ("subject", "", "real_id", "path", "score")]
 _LIST_LAYOUTS = [("score",), *(("path", *[""] * others, "score") for others in range(6))]
 _OWN_COLUMNS = ("threshold", "model", "task", "outcome")
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A row's path as it is written (or else its line), where that file should be, and why it failed."""
+
+    name: str
+    path: Path | None
+    error: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,16 +56,19 @@ class ScoreFile:
     """The tool whose format this is, if in that format a higher score means bona fide."""
     tables: Sequence[Table] = ()
 
-    def files(self, rows: Sequence[int]) -> dict[int, tuple[str, Path]]:
-        """Read again the path of each of a few rows: as it is written, and where the file should be."""
+    def origins(self, rows: Sequence[int]) -> dict[int, Origin]:
+        """Read again what names a few rows. Keeping that for all would take most of the memory."""
         found, start = {}, 0
         for block in (block for table in self.tables for block in blocks(table)):
-            paths, bases = block.texts("path"), block.texts("relative_to")
-            for row in rows:
-                if 0 <= row - start < len(paths) and (written := unguard(paths[row - start])):
-                    folder = base_folder(block.table, unguard(bases[row - start]))
-                    found[row] = (written, locate(folder, written))
-            start += len(paths)
+            for row in (row for row in rows if 0 <= row - start < len(block.frame)):
+                again = block.row(row - start)
+                written, folder = again.cells.get("path"), again.cells.get("relative_to", "")
+                found[row] = Origin(
+                    written or f"{block.table.path.name}, line {again.line:,}",
+                    locate(base_folder(block.table, folder), written) if written else None,
+                    again.cells.get("error", ""),
+                )
+            start += len(block.frame)
         return found
 
     @property
@@ -72,7 +83,12 @@ def read_scores(
     path: str | os.PathLike[str], *, by: Sequence[str] = (), attack_label: str | None = None
 ) -> ScoreFile:
     """Read a score file with the group columns in `by`. Of two other labels, `attack_label` means attack."""
-    table = open_table(Path(path), ["score"], aliases=_ALIASES, headerless=_BOB_LAYOUTS)
+    try:
+        table = open_table(Path(path), ["score"], aliases=_ALIASES, headerless=_BOB_LAYOUTS)
+    except TableError as error:
+        if not _is_list(Path(path)):
+            raise
+        raise TableError(f"{error} Give two plain lists of scores as --lists BONA_FIDE ATTACK.") from None
     if not {*labels.LABEL_COLUMNS, "real_id"} & {*table.columns}:
         raise TableError(f"{path} has no 'label' column, to say which rows are bona_fide and which attack.")
     reader = _Reader([table], by, attack_label)
@@ -103,6 +119,13 @@ def read_score_list(path: Path) -> Floats:
 
 def _open_list(path: Path) -> Table:
     return open_table(path, ["score"], headerless=_LIST_LAYOUTS)
+
+
+def _is_list(path: Path) -> bool:
+    try:
+        return _open_list(path).lines_before == 0
+    except TableError:
+        return False
 
 
 def _rows_of(table: Table) -> Iterator[Block]:

@@ -88,7 +88,6 @@ class Table:
     delimiter: str
     lines_before: int
     """How many lines come before the first row."""
-    has_header: bool = True
 
     def __iter__(self) -> Iterator[Row]:
         with self.body() as stream:
@@ -135,17 +134,17 @@ def open_table(
     *,
     aliases: Mapping[str, str] | None = None,
     headerless: Sequence[Sequence[str]] = (),
+    ragged: bool = False,
 ) -> Table:
     """Find the header: the first line that, with some separator, has every `required` column.
 
     `aliases` gives other names for columns; one applies only where the column itself is absent.
     `headerless` lists the columns of layouts that need no header. Their last column must be a number.
+    If their rows are `ragged`, each is filled up to the widest layout.
     """
     with _opened(path) as stream:
         head = list(islice(lines_of(stream, path), MAX_TITLE_LINES + 1))
-    layouts = {len(layout): tuple(layout) for layout in headerless}
     nearest: tuple[int, list[str]] = (0, [])
-    unnamed = None
     for before, text in enumerate(head):
         splits = [(delimiter, _split(text, delimiter)) for delimiter in _DELIMITERS]
         for delimiter, cells in sorted(splits[:-1], key=lambda split: -len(split[1])) + splits[-1:]:
@@ -160,10 +159,7 @@ def open_table(
                 return Table(path, tuple(names), delimiter if len(cells) > 1 else "\t", before + 1)
             if delimiter != " " and (found, len(names)) > (nearest[0], len(nearest[1])):
                 nearest = (found, names)
-        for delimiter, cells in splits:
-            if unnamed is None and len(cells) in layouts and _NUMBER.fullmatch(cells[-1].strip()):
-                unnamed = Table(path, layouts[len(cells)], delimiter, before, has_header=False)
-    if unnamed and not nearest[0]:
+    if not nearest[0] and (unnamed := _without_header(path, head, headerless, ragged)):
         return unnamed
     if not "".join(head).strip():
         raise TableError(f"{path} is empty.")
@@ -177,6 +173,33 @@ def text_lines(path: Path) -> list[str]:
     """A plain list's lines, trimmed and without the blank ones."""
     with _opened(path) as stream:
         return list(filter(None, map(str.strip, lines_of(stream, path))))
+
+
+def _without_header(
+    path: Path, head: Sequence[str], layouts: Sequence[Sequence[str]], ragged: bool
+) -> Table | None:
+    by_width = {len(layout): tuple(layout) for layout in layouts}
+    found = []
+    for before, text in enumerate(head):
+        # A comma comes last, as it may mark decimals, unless a space follows it.
+        for delimiter in "\t;|," if ", " in text else "\t;| ,":
+            cells = _split(text.rstrip().rstrip(delimiter), delimiter)
+            last = cells[-1].strip() if len(cells) in by_width else ""
+            if _NUMBER.fullmatch(last) or last.lower() == "nan":
+                found.append(
+                    Table(path, by_width[max(by_width) if ragged else len(cells)], delimiter, before)
+                )
+                break
+    if not found:
+        return None
+    first, second = found[0], found[:2][-1]
+    if (first.columns, first.delimiter) != (second.columns, second.delimiter):
+        raise first.fault(
+            first.lines_before + 1,
+            f"this ends in a number as a row does, but is not laid out as line {second.lines_before + 1}. "
+            "If it is a title, remove it or add a header",
+        )
+    return first
 
 
 def _is_spaced_header(head: Sequence[str], place: int, required: int) -> bool:

@@ -77,7 +77,8 @@ def calibrate(
         raise UsageError(f"The false-alarm rate must lie between 0 and 1, not {false_alarm_rate}.")
     base = _base_profile(profile, out)
     task = load_detector(detector).task
-    entries = _genuine(source, split, require=["live"] if task == "differential" else [])
+    listed = _unpicked(source, split, require=["live"] if task == "differential" else [])
+    entries = [entry for entry in listed if not entry.is_attack]
     _require_enough(len(entries), false_alarm_rate, "there are")
 
     def run(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -95,10 +96,8 @@ def calibrate(
     answers = zip(entries, run(partial(_judge_genuine, find), entries), strict=True)
     judged = list({answer[0]: (entry, answer[1]) for entry, answer in answers if answer}.values())
     _require_enough(len(judged), false_alarm_rate, "without copies and those too poor to judge there are")
-    genuine, first = (
-        _sample([((entry.subject, ""), finding) for entry, finding in judged], seed),
-        judged[0][1],
-    )
+    genuine = _sample([((entry.subject, ""), finding) for entry, finding in judged], seed)
+    first = judged[0][1]
     flagged = estimates.bpcer(genuine, first.threshold)
     if flagged >= _SUSPICIOUSLY_MANY_FLAGGED and not unfiltered:
         raise UsageError(
@@ -131,7 +130,7 @@ def calibrate(
         model=first.model,
         target=false_alarm_rate,
         photos=len(genuine),
-        left_out=len(entries) - len(genuine),
+        left_out=len(listed) - len(genuine),
         attacks=len(made),
         attacks_are="simulated prints, screens and masks" if task == "liveness" else "morphs",
         shipped=shipped,
@@ -154,14 +153,14 @@ def _base_profile(profile: ProfileSource, out: str | os.PathLike[str] | None) ->
     return base if base.thresholds else base.model_copy(update={"thresholds": earlier.thresholds})
 
 
-def _genuine(source: str | os.PathLike[str], split: str | None, require: Sequence[str]) -> list[Entry]:
+def _unpicked(source: str | os.PathLike[str], split: str | None, require: Sequence[str]) -> list[Entry]:
     entries = list(open_source(source, split=split, require=require))
     if any(keyword(entry.cells.get("origin", "")) == "review_queue" for entry in entries):
         raise UsageError(
             f"{source} was exported from the review queue, which holds only high scores: it is for 'train'. "
             "Calibration needs an unfiltered sample, such as all genuine photos of one week."
         )
-    return [entry for entry in entries if not entry.is_attack]
+    return entries
 
 
 def _require_enough(count: int, rate: float, which: str) -> None:

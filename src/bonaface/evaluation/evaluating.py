@@ -63,8 +63,9 @@ def evaluate(
     else:
         tuning = strata if dev is None else _development(dev, strata, higher_is, attack_label, notes)
         criterion = Criterion(choose or Criterion.EER)
-        threshold = strata.convert(operating.choose_threshold(tuning, criterion, target))
-        source = f"chosen for {operating.describe(criterion, target, names)} on {tuning.file.name}"
+        threshold = tuning.stated(operating.choose_threshold(tuning, criterion, target, cautious=True))
+        where = "these scores" if dev is None else tuning.file.name
+        source = f"chosen for {operating.describe(criterion, target, names)} on {where}"
         if dev is None:
             notes.append("The threshold was chosen on these same scores, which flatters the rates at it.")
     return _measure(strata, threshold, source, names, notes, volume, prevalence)

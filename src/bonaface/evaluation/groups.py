@@ -25,6 +25,7 @@ def rates_by_group(strata: Strata, column: Category, threshold: float) -> Groupi
             failed=int((rows & strata.failed).sum()),
             bpcer=estimates.bpcer(genuine, threshold) if genuine else None,
             apcer=largest(misses) if misses else None,
+            outcomes=strata.outcomes(rows & ~is_attack),
         )
     named = {name: group for name, group in rates.items() if name in column.names}
     gaps = {

@@ -9,7 +9,7 @@ from bonaface.errors import InputError
 from bonaface.face import read_portrait
 from bonaface.media import PhotoSource
 from bonaface.profiles import Profile
-from bonaface.results import Finding, Outcome
+from bonaface.results import Finding, Match, Outcome
 from bonaface.screening.capture import examine, read_capture, usable_frames
 from bonaface.screening.document import check_portrait
 from bonaface.screening.outcome import decide
@@ -23,6 +23,7 @@ class Judgement:
     outcome: Outcome
     reasons: tuple[str, ...]
     cues: Mapping[str, Finding] = field(default_factory=dict)
+    match: Match | None = None
 
 
 def judge(
@@ -35,7 +36,8 @@ def judge(
         assert checked.morph
         return Judgement(checked.morph, checked.outcome, checked.reasons)
     if model.task == "differential":
-        assert live is not None
+        if live is None:
+            raise InputError("The row names no live capture.")
         return _judge_pair(source, live, model, profile)
     if detector != "liveness":
         return _judge_frames(source, model, profile)

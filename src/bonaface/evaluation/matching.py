@@ -1,6 +1,5 @@
 """Would these morphs get through these matchers? From photos."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
@@ -26,6 +25,7 @@ from bonaface.evaluation.vulnerability import (
 )
 from bonaface.face import read_portrait
 from bonaface.face.matcher import Embedder, Matcher, load_matcher
+from bonaface.models.card import sha256
 
 # About 12 million pairs, which is ample for any false match rate in use.
 _MOST_NON_MATED_PHOTOS = 5000
@@ -165,4 +165,4 @@ def _load(name: str) -> Embedder:
 @cache
 def _load_file(path: Path, _changed_at: int) -> Embedder:
     content = path.read_bytes()
-    return Embedder(content, "arcface", hashlib.sha256(content).hexdigest())
+    return Embedder(content, "arcface", sha256(content))

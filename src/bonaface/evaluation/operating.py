@@ -37,8 +37,10 @@ def describe(criterion: Criterion, target: float | None, terms: Mapping[str, str
     }[criterion]
 
 
-def choose_threshold(strata: Strata, criterion: Criterion, target: float | None = None) -> float:
-    """The threshold, where higher means attack."""
+def choose_threshold(
+    strata: Strata, criterion: Criterion, target: float | None = None, *, cautious: bool = False
+) -> float:
+    """The threshold, where higher means attack. `cautious` is as for `threshold_for_apcer`."""
     if (target is None) != (criterion in (Criterion.EER, Criterion.HTER)):
         raise UsageError(
             "A --target rate goes with --choose bpcer, apcer or pooled-apcer, and only with them."
@@ -56,7 +58,9 @@ def choose_threshold(strata: Strata, criterion: Criterion, target: float | None 
     if criterion is Criterion.BPCER:
         return metrics.threshold_for_bpcer(genuine, target=target)
     species = strata.scored_species if criterion is Criterion.APCER else [strata.attack]
-    return metrics.threshold_for_apcer(*(sample.scores for sample in species), target=target)
+    return metrics.threshold_for_apcer(
+        *(sample.scores for sample in species), target=target, cautious=cautious
+    )
 
 
 def operating_points(

@@ -1,6 +1,5 @@
 """A user's own detector: an ONNX file with a description beside it, or a Python function."""
 
-import hashlib
 import importlib
 import inspect
 import math
@@ -26,6 +25,7 @@ from bonaface.face.detection import Region
 from bonaface.media import read_photo
 from bonaface.media.video import is_video, read_frames
 from bonaface.metrics.odds import probability
+from bonaface.models.card import sha256
 from bonaface.models.runtime import OnnxModel
 
 _SECONDS_BETWEEN_FRAMES = 0.5
@@ -59,9 +59,12 @@ class OwnDetector:
 
     def score(self, entry: Entry) -> float:
         """A video's score is the median over two frames a second."""
+        if self.takes_live:
+            if entry.live is None:
+                raise InputError("The row names no live capture.")
+            return self._call(read_photo(entry.path).pixels, read_photo(entry.live).pixels)
         if not is_video(entry.path):
-            live = [read_photo(entry.live).pixels] if self.takes_live and entry.live else []
-            return self._call(read_photo(entry.path).pixels, *live)
+            return self._call(read_photo(entry.path).pixels)
         scores, due, failure = [], 0.0, InputError("The video has no frames.")
         for frame in read_frames(entry.path):
             if frame.time_s >= due:
@@ -120,7 +123,15 @@ def load_own_detector(name: str, _run: str) -> OwnDetector:
         ) from error
     if not callable(function):
         raise UsageError(f"The detector {name} is not a function.")
-    return from_function(function, f"{Path(module).name}:{attribute}")
+    return from_function(function, f"{Path(module).name}:{attribute}{_code_digest(function)}")
+
+
+def _code_digest(function: Callable[..., Any]) -> str:
+    """It keeps a cut run from being taken up after the function's file was edited."""
+    try:
+        return f"@{sha256(Path(inspect.getfile(function)).read_bytes())[:12]}"
+    except (TypeError, OSError):
+        return ""
 
 
 def _load_onnx(path: Path) -> OwnDetector:
@@ -133,7 +144,7 @@ def _load_onnx(path: Path) -> OwnDetector:
         )
     description, content = OnnxDescription.read(beside), path.read_bytes()
     network = OnnxModel(content, str(path))
-    digest = hashlib.sha256(content + description.model_dump_json().encode()).hexdigest()
+    digest = sha256(content + description.model_dump_json().encode())
     return OwnDetector(f"{path.stem}@{digest[:12]}", partial(_run_onnx, network, description))
 
 

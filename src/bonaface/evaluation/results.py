@@ -30,6 +30,8 @@ class GroupRates:
     failed: int
     bpcer: Figure
     apcer: Figure
+    outcomes: Mapping[str, float] | None
+    """Of the bona fide rows, as in `Count`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,7 @@ from bonaface.profiles import Profile, ProfileSource, load_profile
 
 _ANY_DETECTOR = ("score", "error", "model")
 _OUR_DETECTORS = ("task", "threshold", "decision", "outcome", "reasons")
+_OF_PAIRS = ("similarity", "same_person")
 _MOST_NAMED = 12
 
 
@@ -53,32 +54,25 @@ def score(
     A function as `detector` takes RGB pixels, returns a score that is higher for an attack, and runs in this
     process. With any other detector, the same call takes up a run that was cut off.
     """
-    out, chosen, run = Path(out), load_profile(profile), secrets.token_hex(8)
+    out = Path(out)
     if out.suffix.lower() != ".csv":
         raise UsageError(f"{out} must end in .csv.")
-    work: Callable[[Entry], Record]
-    if callable(detector) or names_own_detector(name := os.fspath(detector)):
-        own = from_function(detector) if callable(detector) else load_own_detector(name, run)
-        work = partial(_own_cells, own) if callable(detector) else partial(_named_own_cells, name, run)
-        settings, added, needs_live = settings_of("score", model=own.identity), _ANY_DETECTOR, own.takes_live
-    else:
-        needs_live = load_detector(detector).task == "differential"
-        work = partial(_our_cells, detector, chosen)
-        settings = settings_of("score", profile=chosen, detector=detector)
-        added = _ANY_DETECTOR + _OUR_DETECTORS
-    require = ["live"] if needs_live else []
-    inputs = open_source(source, split=split, protocol=protocol, require=require, labelled=False)
+    scorer = _scorer(detector, load_profile(profile))
+    inputs = open_source(source, split=split, protocol=protocol, labelled=False)
+    if scorer.needs_live and "live" not in inputs.columns:
+        raise UsageError(f"This detector compares two captures, and {source} has no 'live' column.")
     way_back = way_to(inputs.folder, out.parent)
-    kept = [name for name in inputs.columns if name not in (*_ANY_DETECTOR, *_OUR_DETECTORS, "relative_to")]
+    replaced = [name for name in inputs.columns if name in (*_ANY_DETECTOR, *_OUR_DETECTORS, *_OF_PAIRS)]
+    kept = [name for name in inputs.columns if name not in (*replaced, "relative_to")]
     placed = ["relative_to"] if way_back != Path() or "relative_to" in inputs.columns else []
     selection = {"source": way_back.as_posix(), "split": split or "", "protocol": protocol or ""}
-    output = Output(out, settings | selection, [*kept, *added, *placed])
+    output = Output(out, scorer.settings | selection, [*kept, *scorer.columns, *placed], [os.fspath(source)])
     row = partial(_row, kept, way_back)
     if callable(detector):
-        records = _run_here(partial(row, work), inputs, output)
+        records = _run_here(partial(row, scorer.work), inputs, output)
     else:
         records = run_job(
-            partial(row, work),
+            partial(row, scorer.work),
             inputs,
             on_failure=lambda entry, cause: row(lambda _: _failure(cause), entry),
             output=output,
@@ -87,25 +81,58 @@ def score(
             timeout_s=timeout_s or VIDEO_TIMEOUT_S,
         )
     summary = _sum_up(progress(records, lambda: inputs), inputs)
-    if not callable(detector) and names_own_detector(name) and not name.lower().endswith(".onnx"):
-        # Nothing tells when a function's weights change, so a later run must not recall these scores.
+    if replaced:
+        summary.notes.append(f"These columns of the manifest were not copied: {', '.join(replaced)}.")
+    if scorer.forgets:
         out.with_name(f".{out.name}.resume").unlink()
     return summary
 
 
-def _our_cells(detector: DetectorSource, profile: Profile, entry: Entry) -> Record:
+@dataclass(frozen=True, slots=True)
+class _Scorer:
+    work: Callable[[Entry], Record]
+    settings: dict[str, str]
+    columns: tuple[str, ...] = _ANY_DETECTOR
+    needs_live: bool = False
+    forgets: bool = False
+    """Nothing tells when a function's weights change, so a later run must not recall a finished one."""
+
+
+def _scorer(detector: DetectorSource | Callable[..., float | None], profile: Profile) -> _Scorer:
+    if callable(detector):
+        own, forgets = from_function(detector), False
+        work = partial(_own_cells, own)
+    elif names_own_detector(name := os.fspath(detector)):
+        own, forgets = (
+            load_own_detector(name, run := secrets.token_hex(8)),
+            not name.lower().endswith(".onnx"),
+        )
+        work = partial(_named_own_cells, name, run)
+    else:
+        task = load_detector(detector).task
+        of_pairs = task == "differential"
+        return _Scorer(
+            partial(_our_cells, detector, task, profile),
+            settings_of("score", profile=profile, detector=detector),
+            (*_ANY_DETECTOR, *_OUR_DETECTORS, *(_OF_PAIRS if of_pairs else ())),
+            needs_live=of_pairs,
+        )
+    return _Scorer(work, settings_of("score", model=own.identity), needs_live=own.takes_live, forgets=forgets)
+
+
+def _our_cells(detector: DetectorSource, task: str, profile: Profile, entry: Entry) -> Record:
     judged = judge(entry.path, entry.live, detector, profile)
     finding, reasons = judged.finding, " ".join(judged.reasons)
     return {
         "score": finding.score,
         "error": reasons if finding.score is None else None,
         "model": finding.model,
-        "task": load_detector(detector).task,
+        "task": task,
         "threshold": finding.threshold,
         "decision": finding.decision.value,
         "outcome": judged.outcome.value,
         "reasons": None if finding.score is None else reasons,
-    }
+    } | {name: getattr(judged.match, name) for name in _OF_PAIRS if judged.match}
 
 
 def _own_cells(detector: OwnDetector, entry: Entry) -> Record:
@@ -144,7 +171,7 @@ def _run_here(row: Callable[[Entry], Record], inputs: Source, output: Output) ->
 
 
 def _sum_up(records: Iterable[Record], inputs: Source) -> ScoringSummary:
-    summary, splits, unclear = ScoringSummary(inputs.kind), set(), ""
+    summary, splits, unclear = ScoringSummary(inputs.kind), set[str](), ""
     column = next((name for name in labels.LABEL_COLUMNS if name in inputs.columns), "label")
     for record in records:
         summary.rows += 1
@@ -156,9 +183,8 @@ def _sum_up(records: Iterable[Record], inputs: Source) -> ScoringSummary:
             kind = (record.get("species") or "attack") if is_attack else "bona fide"
         except ValueError as error:
             kind, unclear = "without a clear label", unclear or f"{record['path']}: {error}"
-        summary.classes[
-            kind if kind in summary.classes or len(summary.classes) < _MOST_NAMED else "other"
-        ] += 1
+        has_room = kind in summary.classes or len(summary.classes) < _MOST_NAMED
+        summary.classes[kind if has_room else "other"] += 1
         if len(splits) < _MOST_NAMED:
             splits.add(record.get("split") or "")
     if unclear:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from bonaface.batch import find_inputs
+from bonaface.batch.captures import find_captures
 from bonaface.datasets import Entry, iter_manifest, keyword, labels, layouts
 from bonaface.datasets.manifests import open_manifest
 from bonaface.errors import UsageError
@@ -80,27 +80,20 @@ def _in_split(source: Source, split: str) -> Iterator[Entry]:
 def _in_folders(root: Path) -> Iterator[Entry]:
     """Beside a bona fide folder, every other one holds attacks. Without one, only known names are labels."""
     genuine = [each for each in root.iterdir() if labels.known_label(each.name) is False and each.is_dir()]
-    for found in find_inputs([root], wanted=_is_capture):
+    for found in find_captures([os.fspath(root)]):
         path = Path(found.path)
         if path == root:
             return
         *folders, _ = parts = path.relative_to(root).parts
         label, species, subject = None, "", ""
         if folders and (genuine or labels.known_label(folders[0])):
-            known, inner = labels.known_label(folders[0]), folders[1] if folders[1:] else ""
+            known, inner = labels.known_label(folders[0]), folders[1:]
             label = Decision.BONA_FIDE if known is False else Decision.ATTACK
             # A folder within a class is a person if the bona fide class has it too, and else a species.
-            subject = inner if inner and any((each / inner).is_dir() for each in genuine) else ""
+            subject = next((name for name in inner if any((each / name).is_dir() for each in genuine)), "")
             if known is None or labels.species_named(folders[0]):
                 species = folders[0]
-            elif known and not subject:
-                species = inner
+            elif known:
+                species = next((name for name in inner if name != subject), "")
         cells = {"path": "/".join(parts), "label": label or "", "species": species, "subject": subject}
         yield Entry(path, None, label, species, subject, cells=cells)
-
-
-def _is_capture(path: Path) -> bool:
-    from bonaface.media.formats import may_be_photo
-    from bonaface.media.video import VIDEO_SUFFIXES
-
-    return may_be_photo(path) or (path.suffix.lower() in VIDEO_SUFFIXES and not path.name.startswith("._"))

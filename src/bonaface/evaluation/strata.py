@@ -51,13 +51,25 @@ class Strata:
         """Carry a threshold from the file's scale to this one, or back."""
         return mirror_threshold(threshold) if self.mirrored else threshold
 
+    def stated(self, threshold: float) -> float:
+        """A threshold on the file's scale, without the noise in its last digits if no decision changes."""
+        exact = self.convert(threshold)
+        short = float(f"{exact:.12g}")
+        both = [threshold, self.convert(short)]
+        differs = any(np.ptp(each.scores.searchsorted(both)) for each in (self.bona_fide, self.attack))
+        return exact if differs else short
+
     def count(self, rows: Codes, sample: Sample) -> Count:
-        total, shares = int(rows.sum()), None
-        if total and (outcomes := self.file.outcomes):
-            tally = np.bincount(outcomes.codes[rows] + 1, minlength=len(outcomes.names) + 1)[1:]
-            found = dict(zip(map(str.lower, outcomes.names), (tally / total).tolist(), strict=True))
-            shares = {outcome.value: found.get(outcome, 0.0) for outcome in reversed(Outcome)}
-        return Count(total, total - len(sample), sample.subjects, shares)
+        total = int(rows.sum())
+        return Count(total, total - len(sample), sample.subjects, self.outcomes(rows))
+
+    def outcomes(self, rows: Codes) -> dict[str, float] | None:
+        """The share of `rows` with each outcome, where the file has them."""
+        if not (outcomes := self.file.outcomes) or not rows.any():
+            return None
+        tally = np.bincount(outcomes.codes[rows] + 1, minlength=len(outcomes.names) + 1)[1:]
+        found = dict(zip(map(str.lower, outcomes.names), (tally / rows.sum()).tolist(), strict=True))
+        return {outcome.value: found.get(outcome, 0.0) for outcome in reversed(Outcome)}
 
     def reversal(self) -> tuple[float, bool] | None:
         """If attacks score as less suspicious than bona fide samples: the AUC, and whether that is clear."""

@@ -23,9 +23,18 @@ def threshold_for_bpcer(bona_fide: Scores, *, target: float) -> float:
     return math.nextafter(genuine[-1 - _errors_allowed(len(genuine), target)], math.inf)
 
 
-def threshold_for_apcer(*species: Scores, target: float) -> float:
-    """Return the highest threshold that misses at most `target` of each species' attack scores."""
-    return min(float(ascending(attack)[_errors_allowed(len(attack), target)]) for attack in species)
+def threshold_for_apcer(*species: Scores, target: float, cautious: bool = False) -> float:
+    """Return the highest threshold that misses at most `target` of each species' attack scores.
+
+    A `cautious` one misses the same scores but lies just above them, as bob's does. On new attacks it is
+    expected to keep the target, which the highest exceeds by up to one attack.
+    """
+    chosen = []
+    for attacks in map(ascending, species):
+        highest = attacks[_errors_allowed(len(attacks), target)]
+        missed = attacks.searchsorted(highest)
+        chosen.append(math.nextafter(attacks[missed - 1], math.inf) if cautious and missed else highest)
+    return float(min(chosen))
 
 
 def threshold_for_eer(bona_fide: Scores, attack: Scores) -> float:

@@ -14,7 +14,7 @@ from bonaface.errors import InputError
 from bonaface.evaluation.results import Evaluation
 from bonaface.metrics import error_curve
 from bonaface.metrics.intervals import Sample
-from bonaface.reports.evaluation_sheets import details, summary, threshold_sentence
+from bonaface.reports.evaluation_sheets import details, short_names, summary, threshold_sentence
 from bonaface.reports.page import write_report
 from bonaface.reports.plots import COLOURS, distributions, finish, new_axes, plain
 
@@ -29,15 +29,15 @@ _deviate = np.vectorize(NormalDist().inv_cdf)
 class _Error:
     name: str
     species: str
-    score: float
+    remark: str
+    """The score, or why there is none."""
     picture: str | None
 
 
 def write_evaluation_report(path: Path, results: Sequence[Evaluation], *, pictures: bool = False) -> None:
     """With `pictures`, the report holds the faces of the worst errors, where their files can be found."""
-    curves = [(Path(each.name).name, each, each.strata.attack) for each in results if each.eer is not None]
-    if len({name for name, _, _ in curves}) < len(curves):
-        curves = [(each.name[-40:], each, attack) for _, each, attack in curves]
+    named = zip(short_names(results), results, strict=True)
+    curves = [(name, each, each.strata.attack) for name, each in named if each.eer is not None]
     sections = [
         {
             "result": result,
@@ -98,7 +98,7 @@ def _det(curves: Sequence[tuple[str, Evaluation, Sample]], title: str = "DET") -
         axis.set_ticks(_deviate(ticks), [f"{100 * tick:g}" for tick in ticks])
     axes.plot(limits, limits, color="#999999", linewidth=0.7, linestyle=":")
     axes.set(xlim=limits, ylim=limits)
-    return finish(axes, f"{title}; a dot marks the threshold", "upper right")
+    return finish(axes, f"{title} (dot: threshold; edge: no errors)", "upper right")
 
 
 def _roc(curves: Sequence[tuple[str, Evaluation, Sample]]) -> Markup:
@@ -114,17 +114,24 @@ def _worst_errors(result: Evaluation, pictures: bool) -> dict[str, list[_Error]]
     strata, file, confusion = result.strata, result.strata.file, result.confusion
     alarms = strata.rising(~file.is_attack)[::-1][: min(confusion["bona_fide"]["flagged"], _WORST_SHOWN)]
     misses = strata.rising(file.is_attack)[: min(confusion["attack"]["passed"], _WORST_SHOWN)]
-    files = file.files([*alarms.tolist(), *misses.tolist()])
+    failed = np.flatnonzero(strata.failed)
+    listed = {
+        "Worst false alarms": alarms.tolist(),
+        "Worst misses": misses.tolist(),
+        f"Without a score ({len(failed):,} in all)": failed[:_WORST_SHOWN].tolist(),
+    }
+    origins = file.origins([row for rows in listed.values() for row in rows])
 
     def error(row: int) -> _Error:
-        name, path = files.get(row, (f"row {row + 1:,}", None))
-        species = file.species.names[code] if (code := file.species.codes[row]) >= 0 else ""
-        return _Error(name, species, file.scores[row], _picture(path) if pictures and path else None)
+        origin, code = origins[row], file.species.codes[row]
+        return _Error(
+            origin.name,
+            file.species.names[code] if code >= 0 else "",
+            origin.error if strata.failed[row] else f"{file.scores[row]:.6g}",
+            _picture(origin.path) if pictures and origin.path else None,
+        )
 
-    return {
-        "Worst false alarms": list(map(error, alarms.tolist())),
-        "Worst misses": list(map(error, misses.tolist())),
-    }
+    return {heading: list(map(error, rows)) for heading, rows in listed.items()}
 
 
 def _picture(path: Path) -> str | None:

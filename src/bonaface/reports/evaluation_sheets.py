@@ -1,6 +1,7 @@
 """An evaluation's figures as tables."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from bonaface.evaluation.results import Evaluation
 from bonaface.reports.sheets import DASH, Sheet, percent, rate
@@ -12,7 +13,16 @@ def summary(results: Sequence[Evaluation]) -> Sheet:
     names = dict.fromkeys(name for column in sorted(columns, key=len, reverse=True) for name in column)
     rows = [[name, *(column.get(name, DASH) for column in columns)] for name in names]
     caption = "In brackets: 95% intervals, from resampling subjects."
-    return Sheet("Error rates", ["", *(result.name for result in results)], rows, caption)
+    return Sheet("Error rates", ["", *short_names(results)], rows, caption)
+
+
+def short_names(results: Sequence[Evaluation]) -> list[str]:
+    """Each file's name, with only as many of its folders as it takes to tell them apart."""
+    paths = [PurePath(result.name).parts for result in results]
+    depth = 1
+    while len({parts[-depth:] for parts in paths}) < len({*paths}):
+        depth += 1
+    return [str(PurePath(*parts[-depth:])) for parts in paths]
 
 
 def details(result: Evaluation) -> Iterator[Sheet]:
@@ -73,7 +83,10 @@ def _outcomes(result: Evaluation) -> Sheet:
     counts = [("Bona fide", result.counts["bona_fide"]), ("All attacks", result.counts["attack"])]
     if len(result.counts_by_species) > 1:
         counts += result.counts_by_species.items()
-    rows = [[name, *map(percent, count.outcomes.values())] for name, count in counts if count.outcomes]
+    shares = [(name, count.outcomes) for name, count in counts]
+    for column, grouping in result.groups.items():
+        shares += [(f"Bona fide, {column} {name}", each.outcomes) for name, each in grouping.rates.items()]
+    rows = [[name, *map(percent, outcomes.values())] for name, outcomes in shares if outcomes]
     caption = (
         "Shares of all rows, as decided when they were scored: by that threshold and those quality limits."
     )
