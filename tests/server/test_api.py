@@ -1,5 +1,7 @@
 import io
 import os
+import socket
+import sys
 import tempfile
 import time
 from functools import partial
@@ -9,7 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import bonaface
-from bonaface.server import schemas
+from bonaface.server import local_users, schemas
 from bonaface.server.jobs import Upload
 from bonaface.server.workers import OverloadedError
 
@@ -49,6 +51,7 @@ def test_names_do_not_matter_where_they_cannot_change_the_answer(client, photo):
         ({"json": {"photo": "a.jpg"}}, 415, "multipart"),
         ({"content": b"x", "headers": {"Content-Type": "multipart/form-data"}}, 400, "boundary"),
         ({"files": {"photo": b"x"}, "params": {"explain": "perhaps"}}, 422, "explain"),
+        ({"files": {"photo": b"x"}, "params": {"profile": "enrolment"}}, 422, "profile"),
     ],
 )
 def test_a_bad_request_is_told_its_cause(client, options, status, cause):
@@ -69,6 +72,19 @@ def test_a_form_cut_off_in_the_live_capture_is_not_checked_without_it(client, ph
     headers = {"Content-Type": whole.headers["Content-Type"]}
     response = client.post("/v1/check", content=whole.read()[:-1000], headers=headers)
     assert (response.status_code, "cut off" in response.text) == (400, True)
+
+
+def test_a_browser_form_may_leave_the_live_capture_out_but_not_empty(client, photo):
+    whole = client.build_request("POST", "/v1/check", files={"photo": photo, "live": ("none", b"")})
+    post = partial(client.post, "/v1/check", headers={"Content-Type": whole.headers["Content-Type"]})
+    assert "empty" in post(content=whole.read()).json()["detail"]
+    result = post(content=whole.read().replace(b'filename="none"', b'filename=""')).json()
+    assert ("morph" in result, "live" in result) == (True, False)
+
+
+def test_a_client_that_sends_all_before_it_reads_learns_of_the_limit(client):
+    response = client.post("/v1/check", files={"photo": bytes(30 * 2**20)})
+    assert (response.status_code, "limit of 20 MB" in response.text) == (413, True)
 
 
 def test_a_large_upload_never_reaches_a_temporary_file(client, photo, monkeypatch):
@@ -145,7 +161,7 @@ def test_a_case_goes_from_review_to_a_decision_and_an_export(queued_client, phot
     result = client.post("/v1/check", files={"photo": ("a.html", photo)}).json()
     case = f"/v1/queue/cases/{result.pop('case')}"
     assert [each["result"] for each in client.get("/v1/queue/cases").json()["cases"]] == [result]
-    assert client.get(f"{case}/explanation").json()["pictures"].keys() == {"face", "heat_map"}
+    assert client.get(f"{case}/explanation").json()["pictures"].keys() == {"face", "heat_map", "whole_photo"}
     original = client.get(f"{case}/uploads/photo")
     assert (original.content, original.headers["Content-Disposition"][-5:]) == (photo, '.bin"')
 
@@ -158,6 +174,25 @@ def test_a_case_goes_from_review_to_a_decision_and_an_export(queued_client, phot
         "morph.csv"
     )
     assert [client.delete(case).status_code, client.get(case).status_code] == [204, 404]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who is calling")
+def test_other_users_of_the_machine_need_a_token_for_the_queue(
+    queued_client, queued_service, serving, photo, monkeypatch
+):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()) as caller:
+            ends = caller.getsockname(), server.getsockname()
+            assert local_users.user_of(*ends) == os.geteuid()
+        assert local_users.user_of(*ends) is None
+
+    monkeypatch.setattr(local_users, "user_of", lambda *_: os.geteuid() + 1)
+    case = queued_client.post("/v1/check", files={"photo": photo}).json()["case"]
+    for route in ("cases", f"cases/{case}/uploads/photo", "audit.csv", "export.zip"):
+        assert queued_client.get(f"/v1/queue/{route}").status_code == 403
+    with serving(queued_service, "secret") as url:
+        signed = {"Authorization": "Bearer secret"}
+        assert queued_client.get(f"{url}/v1/queue/cases", headers=signed).json()["total"] == 1
 
 
 def test_a_case_that_cannot_be_stored_is_not_acknowledged(queued_client, queued_service, photo):

@@ -54,6 +54,7 @@ def test_an_acknowledged_case_outlives_a_kill(photo, stranger, tmp_path):
         (["--host", "0.0.0.0"], "needs an access token"),
         (["--retention-days", "7"], "needs --queue"),
         (["--profile", "absent"], "neither a profile"),
+        (["--detector", "absent", "--workers", 1], "is not a detector"),
         (["--certificate", "absent.pem"], "cannot be used"),
     ],
 )

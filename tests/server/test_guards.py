@@ -5,7 +5,7 @@ from fastapi import FastAPI, Request
 from fastapi.testclient import TestClient
 
 from bonaface.errors import UsageError
-from bonaface.server import guards
+from bonaface.server import bodies
 from bonaface.server.guards import Guards
 from bonaface.server.listening import Address
 
@@ -81,7 +81,8 @@ def test_a_token_is_needed_once_set():
 
 def test_a_browser_trades_the_token_for_a_cookie():
     browser = client(token=TOKEN)
-    assert 'name="token"' in browser.get("/?token=wrong", headers={"Accept": "text/html"}).text
+    forms = [browser.get(page, headers={"Accept": "text/html"}).text for page in ("/", "/?token=wrong")]
+    assert [('name="token"' in form, "is wrong" in form) for form in forms] == [(True, False), (True, True)]
     response = browser.get(f"http://127.0.0.1:8000//other.example/?token={TOKEN}&group=a")
     assert response.headers["Location"] == "/other.example/?group=a"
     assert "HttpOnly" in response.headers["Set-Cookie"]
@@ -96,28 +97,38 @@ def test_a_stated_length_past_the_limit_is_refused():
     assert (response.status_code, "limit of 1 MB" in response.text) == (413, True)
 
 
-def status_of_upload(receive):
-    sent = []
+@pytest.fixture
+def upload(monkeypatch):
+    """Stream a body to an app that takes 1000 bytes, and return the messages in both directions."""
+    monkeypatch.setattr(bodies, "LINGER_S", 0.05)
 
-    async def send(message):
-        sent.append(message)
+    def run(next_chunk):
+        messages = []
 
-    headers = [(b"host", b"localhost")]
-    scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers}
-    asyncio.run(Guards(app, max_body_bytes=1000)(scope, receive, send))
-    return sent[0]["status"]
+        async def receive():
+            messages.append({"type": "http.request", "body": await next_chunk(), "more_body": True})
+            return messages[-1]
+
+        async def send(message):
+            messages.append(message)
+
+        headers = [(b"host", b"localhost"), (b"transfer-encoding", b"chunked")]
+        scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers}
+        asyncio.run(Guards(app, max_body_bytes=1000)(scope, receive, send))
+        return messages
+
+    return run
 
 
-def test_an_endless_body_is_refused_while_it_streams():
-    chunks = []
+def test_an_endless_body_is_refused_while_it_streams_and_then_cut_off(upload):
+    messages = upload(lambda: asyncio.sleep(0.001, bytes(100)))
+    start, refusal, *discarded, end = messages[11:]
+    assert (start["status"], b"limit" in refusal["body"]) == (413, True)
+    assert (b"connection", b"close") in start["headers"]
+    assert {message["type"] for message in discarded} <= {"http.request"}
+    assert end == {"type": "http.response.body"}
 
-    async def endless():
-        chunks.append(bytes(100))
-        return {"type": "http.request", "body": chunks[-1], "more_body": True}
 
-    assert (status_of_upload(endless), len(chunks)) == (413, 11)
-
-
-def test_a_stalled_upload_is_given_up(monkeypatch):
-    monkeypatch.setattr(guards, "STALL_S", 0.01)
-    assert status_of_upload(lambda: asyncio.sleep(60)) == 408
+def test_a_stalled_upload_is_given_up(upload, monkeypatch):
+    monkeypatch.setattr(bodies, "STALL_S", 0.01)
+    assert upload(lambda: asyncio.sleep(60))[0]["status"] == 408

@@ -1,4 +1,5 @@
 import io
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 from bonaface.media.video import read_frames
 from bonaface.presentation.challenge import Challenge, Prompt
 from bonaface.server import challenges
+from bonaface.server.workers import OverloadedError
 
 MARKUP = "<img src=x><b>bold"
 expect.set_options(timeout=60_000)
@@ -24,7 +26,7 @@ def visiting(page, url):
     page.goto(str(url))
     yield page
     assert not faults
-    assert all(each.startswith(("data:", "/".join(str(url).split("/")[:3]))) for each in addresses)
+    assert all(each.startswith(("data:", "blob:", "/".join(str(url).split("/")[:3]))) for each in addresses)
 
 
 def upload(content, name="a.jpg"):
@@ -47,11 +49,14 @@ def test_checking_a_photo(browser, client, photo, stranger):
         expect(page.get_by_role("row", name="Morphing")).to_contain_text(f"{expected['morph']['score']:.3f}")
         expect(page.get_by_text("Between the eyes")).to_be_visible()
 
-        page.locator(".frame").focus()
+        page.locator(".faces .frame").focus()
         for key in ("+", "ArrowLeft", "Tab", "End", "Tab", "Home"):
             page.keyboard.press(key)
-        assert "scale(8)" in page.locator(".layers").get_attribute("style")
+        assert "scale(8)" in page.locator(".faces .layers").get_attribute("style")
         expect(page.get_by_alt_text("Heat map")).to_have_css("opacity", "0")
+
+        page.get_by_text("As it was sent").press("Enter")
+        expect(page.get_by_alt_text("Whole photo")).to_have_js_property("naturalWidth", 512)
 
         page.get_by_label("Live capture Optional").set_input_files(upload(stranger))
         expect(page.locator(".outcome")).to_contain_text("different people")
@@ -108,18 +113,28 @@ def camera(hopper, tmp_path):
     return fake, f"--use-file-for-fake-video-capture={tmp_path / 'camera.mjpeg'}"
 
 
-def test_the_camera_page_mirrors_the_preview_but_not_the_video(browser, client, service, camera, monkeypatch):
+def test_the_camera_page_mirrors_the_preview_but_not_the_video(
+    browser, queued_client, queued_service, camera, monkeypatch
+):
     times = [("turn_left", 0, 1.5), *(("turn_right", 2 + each * 0.6, 2.1 + each * 0.6) for each in range(5))]
     short = Challenge(
         prompts=[Prompt(action=action, start_s=start, end_s=end) for action, start, end in times]
     )
     monkeypatch.setattr(challenges, "issue_challenge", lambda: short)
-    jobs, run = [], service.workers.run
-    monkeypatch.setattr(service.workers, "run", lambda job, **how: jobs.append(job) or run(job, **how))
+    jobs, run = [], queued_service.workers.run
 
-    with visiting(
-        browser(*camera, "--use-fake-ui-for-media-stream"), client.base_url.join("/camera")
-    ) as page:
+    async def overloaded_at_first(job, **how):
+        jobs.append(job)
+        if len(jobs) == 1:
+            raise OverloadedError
+        result, explanation = await run(job, **how)
+        return result | {"outcome": "review"}, explanation
+
+    monkeypatch.setattr(queued_service.workers, "run", overloaded_at_first)
+    queued_service.queue.add("check", {"reasons": ["An older case."]}, {}, {})
+
+    page = browser(*camera, "--use-fake-ui-for-media-stream")
+    with visiting(page, queued_client.base_url.join("/camera")):
         page.get_by_role("button", name="Turn on the camera").press("Enter")
         expect(page.get_by_role("button", name="Start the check")).to_be_focused()
         preview = np.asarray(Image.open(io.BytesIO(page.locator("video").screenshot())))
@@ -132,11 +147,17 @@ def test_the_camera_page_mirrors_the_preview_but_not_the_video(browser, client, 
             }).observe(document.getElementById("prompt"), { childList: true })"""
         )
         page.keyboard.press("Enter")
-        expect(page.get_by_role("row", name="Cue: challenge")).to_contain_text("Undetermined")
+        expect(page.get_by_role("row", name="Cue: challenge")).to_contain_text(
+            re.compile("Undetermined|suspected")
+        )
         expect(page.locator("video")).to_be_hidden()
         assert page.evaluate("shown")["Turn your head to your left, then back"] == "left"
 
-    (job,) = jobs
+        page.get_by_role("link", name="review queue", exact=True).click()
+        expect(page.locator("#heading")).to_have_text("camera.webm")
+        expect(page.get_by_label("The live capture")).to_have_js_property("videoWidth", 320)
+
+    _, job = jobs
     first, *_, last = read_frames(job.uploads["live"].content)
     assert (green_side(first.pixels), green_side(preview)) == ("left", "right")
     assert (job.challenge, job.too_early) == (short, False)

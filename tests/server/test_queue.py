@@ -184,8 +184,13 @@ def test_the_export_labels_each_file_only_for_what_was_decided(queue, tmp_path):
     ZipFile(io.BytesIO(b"".join(training_set(queue)))).extractall(tmp_path / "set")
 
     morphs, captures = (read_manifest(tmp_path / "set" / name) for name in ("morph.csv", "liveness.csv"))
-    assert {each.subject: each.is_attack for each in morphs} == {genuine: False, morph: True, single: False}
-    assert {each.subject: each.is_attack for each in captures} == {genuine: False, screen: True}
+    assert {each.cells["case"]: each.is_attack for each in morphs} == {
+        genuine: False,
+        morph: True,
+        single: False,
+    }
+    assert {each.cells["case"]: each.is_attack for each in captures} == {genuine: False, screen: True}
+    assert len({each.subject for each in morphs}) == 1, "they are copies of one file"
     assert morphs[0].path == tmp_path / "set" / "files" / f"{genuine}-photo.jpg"
     assert captures[0].path.read_bytes() == b"<live content>" * 5000
     assert len(list((tmp_path / "set" / "files").iterdir())) == 5

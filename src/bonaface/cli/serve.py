@@ -20,6 +20,9 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     profile: ProfileName = "default",
+    detector: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A morph detector from 'bonaface train'.")
+    ] = None,
     queue: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keep cases for review here. Otherwise nothing is stored."),
@@ -54,6 +57,7 @@ def serve(
     with open_service(
         load_profile(profile),
         workers=workers or default_workers(),
+        detector=detector,
         backlog=backlog,
         max_held_bytes=10 * max_upload_mb * 2**20,
         queue=queue,

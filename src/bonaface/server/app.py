@@ -41,6 +41,7 @@ def open_service(
     profile: Profile,
     *,
     workers: int,
+    detector: str | None = None,
     backlog: int = 64,
     max_held_bytes: int = 2**30,
     queue: Path | None = None,
@@ -52,10 +53,10 @@ def open_service(
         if cases:
             stack.callback(cases.close)
         pool = Workers(
-            workers, partial(jobs.prepare, profile), backlog=backlog, max_held_bytes=max_held_bytes
+            workers, partial(jobs.prepare, profile, detector), backlog=backlog, max_held_bytes=max_held_bytes
         )
         stack.enter_context(closing(pool)).start()
-        yield Service(profile, pool, cases)
+        yield Service(profile, pool, cases, detector)
 
 
 def create_app(service: Service) -> FastAPI:

@@ -44,7 +44,7 @@ class Case(BaseModel):
     id: str
     verb: Verb
     received_at: datetime
-    deleted_at: datetime = Field(description="When the retention period ends.")
+    kept_until: datetime = Field(description="When the retention period ends.")
     result: dict[str, Any] = Field(description="The answer that the caller was given.")
     uploads: dict[str, str] = Field(description="The name of the file in each field.")
     decisions: list[Decision] = Field(description="Oldest first. The last one stands.")

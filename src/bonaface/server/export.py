@@ -1,5 +1,6 @@
 """The review queue's decisions as an audit table, and as a labelled set for `bonaface train`."""
 
+import hashlib
 from collections.abc import Iterator
 from io import BytesIO
 from zipfile import ZipFile
@@ -38,8 +39,10 @@ def training_set(queue: ReviewQueue) -> Iterator[bytes]:
                 path = f"files/{case.file_name(field)}"
                 archive.writestr(path, content)
                 species = kind if label == "attack" else ""
+                # A file that was sent twice must not end up on both sides of a split.
+                subject = hashlib.sha256(content).hexdigest()[:16]
                 manifests[manifest].append(
-                    csv_line((path, label, species, identity, identity, "review_queue"))
+                    csv_line((path, label, species, subject, identity, "review_queue"))
                 )
             yield pipe.drain()
         for manifest, lines in manifests.items():

@@ -1,6 +1,5 @@
 """Who may reach a web app, and how much they may send. The service and the study share these rules."""
 
-import asyncio
 import hashlib
 import hmac
 import ipaddress
@@ -8,13 +7,11 @@ import re
 from urllib.parse import quote
 
 from starlette.datastructures import MutableHeaders
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-STALL_S = 30
-"""How long an upload may send nothing."""
+from bonaface.server.bodies import LimitedBody
 
 _HEADERS = {
     "Cache-Control": "no-store",  # Answers hold faces.
@@ -31,7 +28,7 @@ _SIGN_IN = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Sign i
 <meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">
 <body style="font: 1rem/2 system-ui; max-width: 26rem; margin: 20vh auto"><h1>Sign in</h1>
 <form><label>Access token <input name="token" type="password" required autofocus></label>
-<button>Continue</button></form>"""
+<button>Continue</button></form><p role="alert">{complaint}</p>"""
 
 
 def is_loopback(host: str) -> bool:
@@ -46,7 +43,7 @@ class Guards:
     """ASGI middleware that turns away other sites, callers without the token, and endless bodies.
 
     Programs send `Authorization: Bearer TOKEN`. A browser opens any page once with `?token=TOKEN`, or
-    fills in a form, and holds a cookie from then on.
+    fills in a form, and holds a cookie from then on. `request.auth` tells the app whether a token was shown.
     """
 
     def __init__(self, app: ASGIApp, *, token: str | None = None, max_body_bytes: int = 2**20) -> None:
@@ -62,16 +59,24 @@ class Guards:
             await self._app(scope, receive, send)
             return
 
-        async def send_with_headers(message: Message) -> None:
+        request = Request(scope)
+        body = LimitedBody(request.headers, receive, self._max_body_bytes)
+
+        async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in (_HEADERS | ({"Connection": "close"} if body.unfinished else {})).items():
                     headers.setdefault(name, value)
+            elif body.unfinished and not message.get("more_body"):
+                await send({**message, "more_body": True})
+                await body.discard()
+                message = {"type": "http.response.body"}
             await send(message)
 
-        request = Request(scope)
-        answer = self._foreign(request) or self._unauthorised(request) or self._oversized(request)
-        await (answer or self._app)(scope, self._limited(receive), send_with_headers)
+        oversized = _refusal(413, body.too_large) if body.stated_too_large else None
+        answer = self._foreign(request) or self._unauthorised(request) or oversized
+        scope["auth"] = self._token is not None
+        await (answer or self._app)(scope, body.receive, send_guarded)
 
     def _foreign(self, request: Request) -> Response | None:
         host = request.headers.get("host", "").lower()
@@ -102,7 +107,8 @@ class Guards:
             return None
         how = {"WWW-Authenticate": "Bearer"}
         if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-            return HTMLResponse(_SIGN_IN, 401, how)
+            complaint = "That token is wrong." if "token" in request.query_params else ""
+            return HTMLResponse(_SIGN_IN.format(complaint=complaint), 401, how)
         return _refusal(401, "The access token is missing or wrong. Send 'Authorization: Bearer TOKEN'.", how)
 
     def _signed_in(self, request: Request) -> Response:
@@ -114,33 +120,6 @@ class Guards:
         secure = request.url.scheme == "https"
         response.set_cookie(self._cookie_name, self._cookie, httponly=True, samesite="lax", secure=secure)
         return response
-
-    def _oversized(self, request: Request) -> Response | None:
-        if int(request.headers.get("content-length", 0)) > self._max_body_bytes:
-            return _refusal(413, self._too_large)
-        return None
-
-    @property
-    def _too_large(self) -> str:
-        return f"The request is larger than the limit of {self._max_body_bytes / 2**20:g} MB."
-
-    def _limited(self, receive: Receive) -> Receive:
-        received, unfinished = 0, True
-
-        async def receive_within_limits() -> Message:
-            nonlocal received, unfinished
-            try:
-                async with asyncio.timeout(STALL_S if unfinished else None):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(408, f"The upload stalled for {STALL_S} seconds.") from None
-            received += len(message.get("body", b""))
-            unfinished = message.get("more_body", False)
-            if received > self._max_body_bytes:
-                raise HTTPException(413, self._too_large)
-            return message
-
-        return receive_within_limits
 
 
 def _same(offered: str, secret: str) -> bool:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Verb = Literal["check", "compare", "liveness"]
 
+_WHOLE_SIDE = 2000
 _TOO_EARLY = "The video arrived before the prompts could have been followed, so it was made beforehand."
 
 
@@ -32,6 +33,7 @@ class Job:
     verb: Verb
     uploads: Mapping[str, Upload]
     profile: Profile
+    detector: str | None
     explain: bool
     keep_review: bool
     """Whether the outcome `review` needs pictures for the queue, even without `explain`."""
@@ -62,7 +64,11 @@ class Job:
         if self.verb == "check":
             photo, live = self.uploads["photo"], self.uploads.get("live")
             checked = bonaface.check(
-                photo.content, live.content if live else None, profile=profile, explain=explain
+                photo.content,
+                live.content if live else None,
+                profile=profile,
+                detector=self.detector,
+                explain=explain,
             )
             return replace(checked, path=photo.name, live=live.name if live else None)
         capture = self.uploads["live"]
@@ -74,16 +80,15 @@ class Job:
     def _pictures(self, result: Result) -> dict[str, str]:
         from bonaface.reports.pictures import evidence_uris
 
-        whole = ((f"whole_{name}", _whole_picture(upload.content)) for name, upload in self.uploads.items())
-        return evidence_uris(result.evidence) or dict(whole)
+        return evidence_uris(result.evidence) | dict(map(_whole_picture, self.uploads, self.uploads.values()))
 
 
-def prepare(profile: Profile) -> None:
+def prepare(profile: Profile, detector: str | None) -> None:
     """Load what the single-photo check needs. The matcher waits: that check must work without it."""
     import numpy as np
 
     fetch_face_models()
-    bonaface.check(np.zeros((256, 256, 3), np.uint8), profile=profile)
+    bonaface.check(np.zeros((256, 256, 3), np.uint8), profile=profile, detector=detector)
 
 
 def _made_beforehand(result: LivenessResult) -> LivenessResult:
@@ -100,10 +105,14 @@ def _made_beforehand(result: LivenessResult) -> LivenessResult:
     )
 
 
-def _whole_picture(content: bytes) -> str:
+def _whole_picture(field: str, upload: Upload) -> tuple[str, str]:
+    """The aligned faces lack what else an officer looks for: fine detail, a bezel, a hand, another face."""
     from bonaface.media import read_photo
     from bonaface.media.video import is_video, read_frames
     from bonaface.reports.pictures import photo_uri
 
-    shown = next(read_frames(content)) if is_video(content) else read_photo(content, reduction=None)
-    return photo_uri(shown.pixels, longest_side=960)
+    if is_video(upload.content):
+        return "first_frame", photo_uri(next(read_frames(upload.content)).pixels, longest_side=_WHOLE_SIDE)
+    return f"whole_{field}", photo_uri(
+        read_photo(upload.content, reduction=None).pixels, longest_side=_WHOLE_SIDE
+    )

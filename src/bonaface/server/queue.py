@@ -220,7 +220,7 @@ class ReviewQueue:
         return Case.model_validate(
             dict(row)
             | {column: json.loads(row[column]) for column in ("result", "uploads")}
-            | {"deleted_at": row["received_at"] + self.retention_days * 86400}
+            | {"kept_until": row["received_at"] + self.retention_days * 86400}
             | {"decisions": [_decision(each) for each in decisions]}
         )
 

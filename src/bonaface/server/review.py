@@ -2,21 +2,28 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from bonaface.server import export
 from bonaface.server.cases import Case, CasePage, Decision, Ruling
+from bonaface.server.local_users import is_another_user
 from bonaface.server.queue import ReviewQueue
 from bonaface.server.schemas import Explanation, refusals
 from bonaface.server.service import Shared
 
-router = APIRouter(prefix="/v1/queue", responses=refusals(404, 422))
+router = APIRouter(prefix="/v1/queue", responses=refusals(403, 404, 422))
 
 
-async def _queue(service: Shared) -> ReviewQueue:
+def _queue(request: Request, service: Shared) -> ReviewQueue:
     if service.queue is None:
         raise HTTPException(404, "The review queue is off. Start the service with --queue DIR.")
+    # The database's permissions would mean little if anybody on the machine could ask for its content.
+    if not request.auth and is_another_user(request.scope):
+        raise HTTPException(
+            403,
+            "Only the user who runs the service can open its queue. To let others in, set BONAFACE_TOKEN.",
+        )
     return service.queue
 
 

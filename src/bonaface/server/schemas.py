@@ -10,7 +10,10 @@ from bonaface.results import Blink, Finding, Match, Outcome, Quality
 class Explanation(BaseModel):
     """What an officer needs to see, beside the result."""
 
-    pictures: dict[str, str] = Field(description="Data URIs. `heat_map` is to be stretched over `face`.")
+    pictures: dict[str, str] = Field(
+        description="Data URIs. `heat_map` is to be stretched over `face`. `whole_photo`, and "
+        "`whole_live` or a video's `first_frame`, show the uploads."
+    )
     measures: dict[str, list[str]] = Field(description="Each quality measure's label, and value with unit.")
 
 
@@ -76,6 +79,7 @@ class Refusal(BaseModel):
 
 _REFUSALS = {
     400: "The body is malformed or cut off.",
+    403: "The caller is another user than the service's, and no token is set.",
     404: "There is no such thing, or no longer.",
     409: "The case has another decision than the one named in `replaces`.",
     413: "The body is past the limit.",

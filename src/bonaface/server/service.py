@@ -13,7 +13,7 @@ from bonaface.errors import InputError
 from bonaface.profiles import Profile
 from bonaface.results import Outcome, Result
 from bonaface.server.challenges import ChallengeBook
-from bonaface.server.jobs import Job, Upload
+from bonaface.server.jobs import Job, Upload, Verb
 from bonaface.server.metrics import Metrics
 from bonaface.server.queue import ReviewQueue
 from bonaface.server.uploads import Form
@@ -25,6 +25,7 @@ class Service:
     profile: Profile
     workers: Workers
     queue: ReviewQueue | None = None
+    detector: str | None = None
     challenges: ChallengeBook = field(default_factory=ChallengeBook)
     metrics: Metrics = field(default_factory=Metrics)
 
@@ -32,6 +33,9 @@ class Service:
     async def uploads(self, request: Request, form: Form) -> AsyncIterator[dict[str, Upload]]:
         with self.workers.admitted(request.stream()) as body:
             yield await form.read(request.headers, body)
+
+    def job(self, verb: Verb, uploads: dict[str, Upload], *, explain: bool) -> Job:
+        return Job(verb, uploads, self.profile, self.detector, explain, keep_review=self.queue is not None)
 
     async def answer(self, request: Request, job: Job) -> JSONResponse:
         """Run a job, and store its case before the caller hears of it."""

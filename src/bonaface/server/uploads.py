@@ -48,10 +48,11 @@ class Form:
         files = []
         for name, part in parts:
             if not isinstance(part, UploadFile):
-                cause = f"The field '{name}' holds text, not a file. No path or URL is ever opened."
+                cause = f"The field '{name}' has no file name, so it is text. No path or URL is ever opened."
                 raise HTTPException(422, f"{cause} {self._advice}")
             with part.file as stream:
-                files.append((name, Upload(part.filename or "", stream.read())))
+                if part.filename or part.size:  # Neither is how a browser's form says that none was chosen.
+                    files.append((name, Upload(part.filename or "", stream.read())))
         return self._by_field(files)
 
     def _by_field(self, files: list[tuple[str, Upload]]) -> dict[str, Upload]:

@@ -4,16 +4,24 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
 
 from bonaface.server import schemas
-from bonaface.server.jobs import Job, Verb
+from bonaface.server.jobs import Verb
 from bonaface.server.service import Service, Shared
 from bonaface.server.uploads import Form
 from bonaface.server.workers import OverloadedError
 
 router = APIRouter(prefix="/v1")
 
-Explain = Annotated[bool, Query(description="Add `explanation`, with the faces and the heat map.")]
+
+class Options(BaseModel, extra="forbid"):
+    """Any other is refused: a caller must not believe that `profile` or `live` in the address was heeded."""
+
+    explain: bool = Field(False, description="Add `explanation`, with the faces and the heat map.")
+
+
+Chosen = Annotated[Options, Query()]
 
 _CHECK = Form({"photo": "The document photo."}, {"live": "A photo or video of the applicant."})
 _COMPARE = Form({"photo": "A photo.", "live": "Another photo."})
@@ -31,21 +39,21 @@ def _described(form: Form, answer: type[schemas.Answer], *more_refusals: int) ->
 
 
 @router.post("/check", summary="Check a document photo", **_described(_CHECK, schemas.CheckAnswer))
-async def check(request: Request, service: Shared, explain: Explain = False) -> Response:
+async def check(request: Request, service: Shared, options: Chosen) -> Response:
     """Looks for morphing. With a live capture, also matches the two faces and judges liveness."""
-    return await _run("check", _CHECK, request, service, explain)
+    return await _run("check", _CHECK, request, service, options)
 
 
 @router.post("/compare", summary="Compare two faces", **_described(_COMPARE, schemas.CompareAnswer))
-async def compare(request: Request, service: Shared, explain: Explain = False) -> Response:
+async def compare(request: Request, service: Shared, options: Chosen) -> Response:
     """Says whether two photos show the same person. It does not look for attacks."""
-    return await _run("compare", _COMPARE, request, service, explain)
+    return await _run("compare", _COMPARE, request, service, options)
 
 
 @router.post("/liveness", summary="Judge a capture", **_described(_LIVENESS, schemas.LivenessAnswer))
-async def liveness(request: Request, service: Shared, explain: Explain = False) -> Response:
+async def liveness(request: Request, service: Shared, options: Chosen) -> Response:
     """Looks for a print, a screen or a mask. Only a challenge can show that somebody was present."""
-    return await _run("liveness", _LIVENESS, request, service, explain)
+    return await _run("liveness", _LIVENESS, request, service, options)
 
 
 @router.post("/challenges", summary="Issue a challenge", status_code=201, responses=schemas.refusals(503))
@@ -63,11 +71,11 @@ async def issue_challenge(service: Shared) -> schemas.IssuedChallenge:
 @router.post(
     "/challenges/{id}", summary="Answer a challenge", **_described(_CHALLENGE, schemas.LivenessAnswer, 404)
 )
-async def answer_challenge(id: str, request: Request, service: Shared, explain: Explain = False) -> Response:
+async def answer_challenge(id: str, request: Request, service: Shared, options: Chosen) -> Response:
     """A challenge takes one answer. The result is that of liveness, with the further cue `challenge`."""
     async with service.uploads(request, _CHALLENGE) as uploads:
         issued = service.challenges.take(id)
-        job = Job("liveness", uploads, service.profile, explain, keep_review=service.queue is not None)
+        job = service.job("liveness", uploads, explain=options.explain)
         job = replace(job, challenge=issued.challenge, too_early=service.challenges.is_early(issued))
         try:
             return await service.answer(request, job)
@@ -76,7 +84,6 @@ async def answer_challenge(id: str, request: Request, service: Shared, explain: 
             raise
 
 
-async def _run(verb: Verb, form: Form, request: Request, service: Service, explain: bool) -> Response:
+async def _run(verb: Verb, form: Form, request: Request, service: Service, options: Options) -> Response:
     async with service.uploads(request, form) as uploads:
-        job = Job(verb, uploads, service.profile, explain, keep_review=service.queue is not None)
-        return await service.answer(request, job)
+        return await service.answer(request, service.job(verb, uploads, explain=options.explain))

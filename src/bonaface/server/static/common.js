@@ -7,13 +7,17 @@ export function element(tag, properties = {}, ...children) {
 
 export const byId = (id) => document.getElementById(id);
 
-/** Call the API. A refusal throws an error whose message is fit to show. */
-export async function request(path, options) {
+/** Call the API, again if it is overloaded. A refusal throws an error whose message is fit to show. */
+export async function request(path, options, retries = 3) {
   let response;
   try {
     response = await fetch(path, options);
   } catch {
     throw new Error("The service cannot be reached. Try again.");
+  }
+  if (response.status === 503 && retries) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * response.headers.get("Retry-After")));
+    return request(path, options, retries - 1);
   }
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;

@@ -6,7 +6,7 @@ const KINDS = { morph: "a morph", presentation: "a print, screen or mask", impos
 const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 const title = (item) => Object.values(item.uploads).filter(Boolean).join(" and ") || item.id;
 const verdict = ({ label, kind }) => (label === "attack" ? `Attack${kind ? `: ${KINDS[kind]}` : ""}` : "Genuine");
-let offset = 0, shown;
+let offset = 0, shown, playing;
 
 async function list() {
   const { total, cases } = await request(`v1/queue/cases?state=${byId("state").value}&offset=${offset}&limit=${PAGE}`);
@@ -49,8 +49,13 @@ async function show(item) {
     element("a", { href: `v1/queue/cases/${item.id}/uploads/${field}` }, field === "live" ? "Original capture" : "Original photo"),
   ]);
   byId("heading").textContent = title(item);
-  byId("about").replaceChildren(`Received ${when(item.received_at)}, kept until ${when(item.deleted_at)}`, ...originals);
-  byId("result").replaceChildren(resultView(item.result, explanation));
+  byId("about").replaceChildren(`Received ${when(item.received_at)}, kept until ${when(item.kept_until)}`, ...originals);
+  byId("result").replaceChildren(resultView(item.result, explanation, { brief: true }));
+  if (explanation.pictures.first_frame) {
+    const uploads = byId("result").querySelector(".uploads");
+    uploads.querySelector("figure:last-child").replaceWith(player(item));
+    uploads.open = true;
+  }
   byId("history").replaceChildren(...item.decisions.map(historyEntry));
 
   const form = byId("ruling"), officer = byId("officer").value;
@@ -59,6 +64,21 @@ async function show(item) {
   const applies = { bona_fide: true, morph: "photo" in item.uploads, presentation: "live" in item.uploads, impostor: !!item.result.match };
   for (const radio of form.elements.choice) radio.parentElement.hidden = radio.disabled = !applies[radio.value];
   form.querySelector("button").textContent = item.decisions.length ? "Correct the decision" : "Record the decision";
+}
+
+/** A replay or a mask often shows only in motion. The video is fetched whole, so that it can be wound. */
+function player({ id }) {
+  const video = element("video", { controls: true, muted: true, playsInline: true, ariaLabel: "The live capture" });
+  const unplayable = () => video.replaceWith(element("p", {}, "This browser cannot play it. Download the original capture."));
+  video.onerror = unplayable;
+  fetch(`v1/queue/cases/${id}/uploads/live`)
+    .then((response) => response.blob())
+    .then((content) => {
+      if (shown?.id !== id) return;
+      URL.revokeObjectURL(playing);
+      video.src = playing = URL.createObjectURL(content);
+    }, unplayable);
+  return element("figure", {}, element("figcaption", {}, "Video"), video);
 }
 
 function historyEntry(decision) {
@@ -97,5 +117,6 @@ if (byId("cases")) {
     });
     button.disabled = false;
   };
-  showFirst(0).catch(say);
+  const linked = location.hash.match(/^#(\w+)$/)?.[1];
+  (linked ? list().then(() => open(linked)) : showFirst(0)).catch(say);
 }

@@ -12,13 +12,9 @@ const DECISIONS = {
   attack: ["Attack suspected", "review"],
   undetermined: ["Undetermined", "retake"],
 };
-const CAPTIONS = {
-  face: "Face",
-  live_face: "Live face",
-  demorphed_face: "Face with the live person removed",
-  whole_photo: "Whole photo",
-  whole_live: "Whole capture",
-};
+const FACES = { face: "Face", live_face: "Live face", demorphed_face: "Face with the live person removed" };
+const UPLOADS = { whole_photo: "Whole photo", whole_live: "Whole capture", first_frame: "The video's first frame" };
+const LEGEND = "The heat map is yellow where the detector saw something near its threshold, and red well beyond it.";
 
 const figure = (value) => (value == null ? "–" : value.toFixed(3));
 const badge = (text, outcome) => element("span", { className: `badge ${outcome}` }, text);
@@ -49,27 +45,33 @@ function findings(result) {
   return element("section", { className: "card" }, element("h3", {}, "Findings"), table, [scale, ...(result.notes ?? [])].map(muted));
 }
 
-function quality({ acceptable, problems }, measures) {
+function quality({ acceptable, problems }, measures, open) {
   const lines = Object.entries(measures).map(([name, [label, value]]) =>
     element("div", { className: name in problems ? "failed" : "" },
       element("dt", {}, label, name in problems && " (outside the limit)"),
       element("dd", {}, value)));
   const summary = element("summary", {}, "Quality ", acceptable ? badge("Acceptable", "pass") : badge("Not acceptable", "retake"));
-  return lines.length && element("details", { className: "card", open: true }, summary, element("dl", {}, lines));
+  return lines.length && element("details", { className: "card", open: open || !acceptable }, summary, element("dl", {}, lines));
 }
 
-/** The outcome, pictures, findings and quality of any result. */
-export function resultView(result, { pictures, measures }) {
+function viewers(captions, pictures) {
+  const shown = Object.keys(captions).filter((each) => pictures[each]);
+  const figures = shown.map((each) => viewer(captions[each], pictures[each], each === "face" && pictures.heat_map));
+  return figures.length && element("div", { className: "pictures" }, figures);
+}
+
+/** The outcome, pictures, findings and quality of any result. `brief` folds away what is in order. */
+export function resultView(result, { pictures, measures }, { brief } = {}) {
   const [name, meaning] = OUTCOMES[result.outcome];
   const reasons = element("ul", {}, result.reasons.map((reason) => element("li", {}, reason)));
-  const queued = result.case && element("p", {}, `Case ${result.case} waits in the `, element("a", { href: "queue" }, "review queue"), ".");
-  const viewers = Object.keys(CAPTIONS)
-    .filter((each) => pictures[each])
-    .map((each) => viewer(CAPTIONS[each], pictures[each], each === "face" && pictures.heat_map));
+  const queued = result.case && element("p", {}, "The case waits in the ", element("a", { href: `queue#${result.case}` }, "review queue"), ".");
+  const faces = viewers(FACES, pictures);
+  const uploads = element("details", { className: "card uploads", open: !faces }, element("summary", {}, "As it was sent"), viewers(UPLOADS, pictures));
   return element("article", { className: "result" },
     element("header", { className: `outcome ${result.outcome}` }, element("h2", {}, name), element("p", {}, meaning), reasons, queued),
-    viewers.length && element("section", { className: "card pictures" }, viewers),
-    element("div", {}, findings(result), result.quality && quality(result.quality, measures)));
+    faces && element("section", { className: "card faces" }, faces, pictures.heat_map && muted(LEGEND)),
+    element("div", {}, findings(result), result.quality && quality(result.quality, measures, !brief)),
+    uploads);
 }
 
 /** Tell a screen reader the outcome, which everyone else can see. */
