@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import shutil
 import subprocess
@@ -124,6 +125,48 @@ def test_changed_labels_train_the_folder_anew(manifest, measured, model):
     before = load_trained(model).identity
     train("prnu", rewritten(manifest, "fewer.csv", lambda lines: lines[:-2]), model, Settings(cache=measured))
     assert load_trained(model).identity != before
+
+
+def test_added_rows_are_learnt_from_wherever_their_manifest_lies(manifest, measured, tmp_path):
+    def mild_with_splits(lines):
+        rows = [line for line in lines[1:] if "strong" not in line]
+        return [f"{lines[0]},split", *(row + (",dev" if row.endswith("p8") else ",train") for row in rows)]
+
+    flagged = tmp_path / "flagged.csv"
+    flagged.write_text(f"path,label\n{os.path.relpath(manifest.with_name('attack1.jpg'), tmp_path)},screen\n")
+    known = rewritten(manifest, "known.csv", mild_with_splits)
+    card = load_trained(train("prnu", known, tmp_path, Settings(add=(flagged,), cache=measured))[0]).card
+    assert card.trained_on == "known.csv and flagged.csv: 9 bona fide, 4 attack mild, 1 attack screen"
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_folder_of_classes_serves_as_a_manifest(manifest, tmp_path):
+    for folder, name in (("bona_fide", "real0.jpg"), ("print", "attack0.jpg")):
+        (tmp_path / "set" / folder).mkdir(parents=True)
+        shutil.copy(manifest.with_name(name), tmp_path / "set" / folder)
+    train("prnu", tmp_path / "set", tmp_path / "model")
+    assert load_trained(tmp_path / "model").card.trained_on == "set: 1 bona fide, 1 attack print"
+    with pytest.raises(UsageError, match=r"attack0\.jpg has no class"):
+        train("prnu", tmp_path / "set" / "print", tmp_path / "model")
+
+
+def test_a_score_file_as_manifest_gives_score_files_that_find_their_photos(manifest, measured, tmp_path):
+    back = os.path.relpath(manifest.parent, tmp_path)
+    header, *lines = manifest.read_text().splitlines()
+    scores = tmp_path / "scores.csv"
+    scores.write_text("\n".join([f"{header},threshold,relative_to", *(f"{x},0.9,{back}" for x in lines)]))
+    train("prnu", scores, tmp_path / "model", Settings(cache=measured))
+    written = records.read_scores(tmp_path / "model" / records.VALIDATION_FILE)
+    assert len(written) == 20
+    assert all(each.row.path.is_file() and "threshold" not in each.row.cells for each in written)
+
+
+@pytest.mark.parametrize("name", ["model.json", "network.onnx", "test-scores.csv"])
+def test_someone_elses_file_is_never_replaced(name, manifest, measured, tmp_path):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(UsageError, match="Choose another --out"):
+        train("prnu", manifest, tmp_path, Settings(cache=measured))
+    assert (tmp_path / name).read_text() == "{}"
 
 
 def test_each_species_is_left_out_in_turn(manifest, measured, tmp_path):

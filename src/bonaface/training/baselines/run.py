@@ -184,9 +184,7 @@ def _claim(folder: Path) -> None:
     taken = [name for name in _WRITTEN if (folder / name).exists()]
     if taken and not (folder / _UNFINISHED).is_dir():
         try:
-            say(
-                f"{folder} holds {TrainedCard.read(folder / CARD_FILE).identity}, which this run will replace."
-            )
+            say(f"This run will replace {TrainedCard.read(folder / CARD_FILE).identity} in {folder}.")
         except UsageError:
             raise UsageError(
                 f"{folder / taken[0]} is not from an earlier 'bonaface train'. Choose another --out."

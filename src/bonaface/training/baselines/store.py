@@ -13,15 +13,15 @@ import numpy as np
 from bonaface import __version__
 from bonaface.arrays import Floats
 from bonaface.batch import ordered_map
+from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry
 from bonaface.errors import InputError
-from bonaface.face import Portrait, read_portrait
+from bonaface.face import Portrait
 from bonaface.files import write_atomically
-from bonaface.media.video import is_video
 from bonaface.models.card import sha256
+from bonaface.profiles import Profile
+from bonaface.screening.capture import read_capture
 from bonaface.training.baselines.progress import counted, say
-
-_VIDEO_TIMEOUT_S = 600.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,8 @@ class FeatureStore:
             jobs,
             on_failure=lambda _, cause: cause,
             workers=self.workers,
-            timeout_s=_VIDEO_TIMEOUT_S,
+            timeout_s=VIDEO_TIMEOUT_S,
+            prepare=fetch_face_models,
         )
         for (row, missing), answer in counted(zip(jobs, answers, strict=True), "Measuring", len(jobs)):
             if isinstance(answer, str):
@@ -105,12 +106,8 @@ def _measure(job: tuple[Entry, list[tuple[Measure, Path]]]) -> list[Floats] | st
 
 
 def face_in(path: Path) -> Portrait:
-    if is_video(path):
-        from bonaface.presentation.tracking import track
-
-        portrait = next(iter(track(path).portraits), None)
-    else:
-        portrait = read_portrait(path)
-    if portrait is None:
+    """The face in a photo, or in a video's best frame."""
+    portraits, _ = read_capture(path, Profile())
+    if not portraits:
         raise InputError(f"No face was found in {path.name}.")
-    return portrait
+    return portraits[0]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bonaface.baselines import METHODS
+from bonaface.datasets import read_manifest, write_table
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
 from bonaface.training.baselines import NetworkSettings, Settings, records
 from bonaface.training.baselines.comparison import sets
@@ -37,22 +38,22 @@ def joining_table(bench: Bench) -> str:
     """Would the shipped detector gain from any method? Only validation people are looked at."""
     folder = bench.work / "morphs"
     usual, hard = sets.morph_set(bench.data, folder), sets.hard_morph_set(bench.data, folder)
-    alone = [bench.score("morph", usual, "validation", "validation")], [bench.score("morph", hard, "hard")]
-    rows = [["nothing", *joint_error_rates(*alone)]]
+    shipped = bench.score("morph", usual, "validation", "validation"), bench.score("morph", hard, "hard")
+    rows = [["nothing", *joint_error_rates(*zip(shipped))]]
     for name, model in _single_photo_models(bench).items():
         if name != "ensemble":
-            files = (
-                [*alone[0], model / records.VALIDATION_FILE],
-                [*alone[1], bench.score(model, hard, "hard")],
-            )
-            rows.append([f"`{name}`", *joint_error_rates(*files)])
+            own = model / records.VALIDATION_FILE, bench.score(model, hard, "hard")
+            rows.append([f"`{name}`", *joint_error_rates(*zip(shipped, own, strict=True))])
     return markdown(["Shipped `morph`, joined with", "Validation EER", "Careful morphs at 15 KB, EER"], rows)
 
 
 def resnet50_table(bench: Bench) -> str:
-    model = resnet50_on_blends(bench)
+    model, by_person = resnet50_on_blends(bench), resnet50_on_blends(bench, "by-person")
     landmark = records.read_scores(bench.score(model, bench.data / "london" / "single.csv", "london"))
-    tests = {"LFW blends, other people": records.read_scores(model / records.TEST_FILE)} | {
+    tests = {
+        "LFW blends, split by photo as published": records.read_scores(model / records.TEST_FILE),
+        "LFW blends, split by person": records.read_scores(by_person / records.TEST_FILE),
+    } | {
         f"London, {family}": [each for each in landmark if each.row.species in ("", family)]
         for family in ("facemorpher", "opencv")
     }
@@ -66,9 +67,12 @@ def resnet50_table(bench: Bench) -> str:
     return markdown(["Test", "Real + morphs", "Accuracy", "False alarms", "Misses", "EER", "AUC"], rows)
 
 
-def resnet50_on_blends(bench: Bench) -> Path:
-    blends = sets.lfw_blends(bench.data, bench.work / "lfw")
-    return bench.train("resnet50", blends, "resnet50-blends", Settings(protocol="within"))
+def resnet50_on_blends(bench: Bench, split: str = "by-photo") -> Path:
+    manifest = sets.lfw_blends(bench.data, bench.work / "lfw")
+    if split == "by-photo":  # Without subjects, each class is divided 60/20/20 at random.
+        rows = [row.cells for row in read_manifest(manifest)]
+        write_table(manifest := manifest.with_name("by-photo.csv"), ["path", "label"], rows)
+    return bench.train("resnet50", manifest, f"resnet50-{split}", Settings(protocol="within"))
 
 
 def _single_photo_models(bench: Bench) -> dict[str, Path]:
