@@ -1,12 +1,17 @@
 """`bonaface compare` and `bonaface refit`: face matching, and fitting it to another matcher or site."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bonaface.cli import options
-from bonaface.errors import UsageError
+from bonaface.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from bonaface.results import CompareResult
+
+_TIMEOUT_S = 300  # A first run also fetches the matcher.
 
 
 def register(app: typer.Typer) -> None:
@@ -25,11 +30,23 @@ def compare(
     This does not look for morphs: 'check --live' does. The exit status is 0 for the same person, 1 for
     different people or a photo that needs a retake, and 2 after an error.
     """
+    from bonaface.batch import Worker
+    from bonaface.batch.jobs import fetch_face_models
     from bonaface.cli.showing import show_results
+    from bonaface.results import CompareResult, Outcome
+
+    with Worker(fetch_face_models) as worker:
+        try:
+            result = worker.call(_compare, first, second, profile, timeout_s=_TIMEOUT_S)
+        except InputError as error:
+            result = CompareResult(outcome=Outcome.ERROR, reasons=(str(error),))
+    raise typer.Exit(show_results([result.to_dict()], as_json=as_json))
+
+
+def _compare(first: str, second: str, profile: str) -> "CompareResult":
     from bonaface.screening import pair
 
-    result = pair.compare(first, second, profile=profile)
-    raise typer.Exit(show_results([result.to_dict()], as_json=as_json))
+    return pair.compare(first, second, profile=profile)
 
 
 def refit(
@@ -74,6 +91,6 @@ def refit(
             seed=seed,
         )
         for part in fitting.refit(job, tell):
-            typer.echo(f"{part}\n")
+            typer.echo(part.rstrip() + "\n")
     if (profile := out / fitting.PROFILE_FILE).exists():
         tell(f"Use it with: --profile {profile}")

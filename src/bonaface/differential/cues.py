@@ -13,17 +13,18 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.differential.pair import Features
+from bonaface.face.matcher import unit
 from bonaface.models.packing import Arrays
 
 
 def distance(_: Arrays, pair: Features) -> Floats:
     """The matcher's own distance: the baseline."""
-    return _log_size(pair.document_embedding - pair.live_embedding)
+    return np.asarray(np.log(1 + 1e-9 - pair.similarity))
 
 
-def demorph(_: Arrays, pair: Features) -> Floats:
-    """The matcher's distance once the live face is taken out of the document."""
-    return _log_size(pair.demorphed_embedding - pair.live_embedding)
+def demorph(weights: Arrays, pair: Features) -> Floats:
+    """How far the document lies from the live face once that face is taken out of it."""
+    return _log_size((pair.demorphed_embedding - unit(pair.live_descriptor)) @ weights["basis"])
 
 
 def embedding(weights: Arrays, pair: Features) -> Floats:
@@ -64,7 +65,7 @@ def network_terms(weights: Arrays, pair: Features) -> Floats:
 
 def _whitened(weights: Arrays, pair: Features) -> tuple[Floats, Floats]:
     centre, basis = weights["centre"], weights["basis"]
-    return (pair.document_embedding - centre) @ basis, (pair.live_embedding - centre) @ basis
+    return (unit(pair.document_descriptor) - centre) @ basis, (unit(pair.live_descriptor) - centre) @ basis
 
 
 def _log_size(vectors: Floats) -> Floats:

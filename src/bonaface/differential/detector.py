@@ -12,10 +12,17 @@ from bonaface import morph
 from bonaface.arrays import Floats
 from bonaface.descriptions import Description, Fraction
 from bonaface.differential.cues import CUES
-from bonaface.differential.pair import Pair
+from bonaface.differential.pair import Face, Pair
 from bonaface.errors import InputError, ModelError, UsageError
 from bonaface.face import Portrait
-from bonaface.face.matcher import SHIPPED_MATCHER, Matcher, load_matcher
+from bonaface.face.matcher import (
+    MATCHER_CARD,
+    SHIPPED_MATCHER,
+    Matcher,
+    MatcherCard,
+    identity_of,
+    load_matcher,
+)
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, ModelCard, Task, sha256
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
@@ -23,6 +30,7 @@ from bonaface.results import Finding
 
 FUSED = "differential"
 SINGLE_PHOTO = "single_photo"
+NAMES = (FUSED, f"{FUSED}-pair", *(f"{FUSED}-{cue}" for cue in CUES))
 
 Term = Literal["distance", "embedding", "demorph", "landmarks", "network", "single_photo"]
 
@@ -52,13 +60,18 @@ class DifferentialDetector:
     threshold: float
     head: Head
     weights: Arrays
-    matcher: Matcher
+    folder: Path
     task: Task = "differential"
+
+    @property
+    def matcher(self) -> Matcher:
+        """The one that this detector was fitted for."""
+        return load_matcher(self.folder)
 
     def score(self, portrait: Portrait, live: Portrait | None = None) -> float:
         if live is None:
             raise InputError("A differential detector needs a live photo: fill in the 'live' column.")
-        return self.score_pair(Pair(self.matcher, portrait, live))
+        return self.score_pair(Pair(Face(self.matcher, portrait), Face(self.matcher, live)))
 
     def score_pair(self, pair: Pair, known: Finding | None = None) -> float:
         """`known` is the document's single-photo finding. Only one by the shipped model saves any work."""
@@ -68,7 +81,7 @@ class DifferentialDetector:
         if SINGLE_PHOTO in self.head.weights:
             model = morph.load()
             score = known.score if known and known.model == model.identity else None
-            terms[SINGLE_PHOTO] = log_odds(model.score(pair.document) if score is None else score)
+            terms[SINGLE_PHOTO] = log_odds(model.score(pair.document.portrait) if score is None else score)
         return float(probability(self.head.margin(terms)))
 
 
@@ -79,12 +92,11 @@ def load(name: str = FUSED) -> DifferentialDetector:
 
 def load_folder(folder: Path, name: str = FUSED) -> DifferentialDetector:
     """A detector from a folder written by `bonaface refit`."""
-    matcher = load_matcher(folder)
     card = DifferentialCard.read(folder / CARD_FILE)
     if name not in card.heads:
         raise UsageError(f"There is no detector '{name}'. Choose from: {', '.join(card.heads)}.")
     head = card.heads[name]
-    fitted_for = {card.matcher: matcher.identity}
+    fitted_for = {card.matcher: identity_of(MatcherCard.read(folder / MATCHER_CARD).sha256)}
     if SINGLE_PHOTO in head.weights:
         fitted_for[card.morph_model] = morph.load().identity
     for wanted, present in fitted_for.items():
@@ -94,7 +106,7 @@ def load_folder(folder: Path, name: str = FUSED) -> DifferentialDetector:
             )
     digest = sha256(repr((card.identity, fitted_for, head.weights, head.bias)).encode())
     weights = _unpacked(card.weights(folder, ARRAYS_FILE))
-    return DifferentialDetector(f"{name}@{digest[:12]}", head.threshold, head, weights, matcher)
+    return DifferentialDetector(f"{name}@{digest[:12]}", head.threshold, head, weights, folder)
 
 
 _unpacked = cache(unpack)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.face import Framing, Portrait, mesh
-from bonaface.face.matcher import Embedder
+from bonaface.face.matcher import Embedder, unit
 
 _DEMORPHED = Framing(176, 200, eye_distance=56, eye_height=80)
 # The irises and the inside of the mouth move too freely to say anything about who it is.
@@ -22,10 +22,13 @@ class Features(Protocol):
     """Vectors of one pair or, with a row each, of many."""
 
     @property
-    def document_embedding(self) -> Floats: ...
+    def similarity(self) -> float | Floats: ...
 
     @property
-    def live_embedding(self) -> Floats: ...
+    def document_descriptor(self) -> Floats: ...
+
+    @property
+    def live_descriptor(self) -> Floats: ...
 
     @property
     def demorphed_embedding(self) -> Floats: ...
@@ -35,42 +38,61 @@ class Features(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pair:
-    """The `Features` of two portraits, each worked out when first read."""
+class Face:
+    """A portrait as a matcher sees it. The network runs once for each view, when that is first needed."""
 
     embedder: Embedder
-    document: Portrait
-    live: Portrait
+    portrait: Portrait
+
+    @property
+    def embedding(self) -> Floats:
+        return unit(self._plain)
 
     @cached_property
-    def document_embedding(self) -> Floats:
-        return self.embedder.embed(self.document)
+    def descriptor(self) -> Floats:
+        """The mean output for the face and its mirror image, which is steadier than either."""
+        return (self._plain + self.embedder.describe(self.embedder.cut(self.portrait, mirrored=True))) / 2
 
     @cached_property
-    def live_embedding(self) -> Floats:
-        return self.embedder.embed(self.live)
+    def _plain(self) -> Floats:
+        return self.embedder.describe(self.embedder.cut(self.portrait))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pair:
+    """The `Features` of two faces."""
+
+    document: Face
+    live: Face
 
     @property
     def similarity(self) -> float:
-        return float(np.clip(self.document_embedding @ self.live_embedding, -1, 1))
+        return float(np.clip(self.document.embedding @ self.live.embedding, -1, 1))
 
-    @cached_property
+    @property
+    def document_descriptor(self) -> Floats:
+        return self.document.descriptor
+
+    @property
+    def live_descriptor(self) -> Floats:
+        return self.live.descriptor
+
+    @property
     def demorphed_embedding(self) -> Floats:
         from bonaface.differential.demorphing import demorph  # Its warp loads SciPy.
 
-        return self.embedder.embed(demorph(self.document, self.live, _DEMORPHED))
+        return self.document.embedder.embed(demorph(self.document.portrait, self.live.portrait, _DEMORPHED))
 
-    @cached_property
+    @property
     def shape_change(self) -> Floats:
         """How far each landmark lies from its place on the live face, with pose and size taken out."""
-        return np.ravel(_frontal_shape(self.document) - _frontal_shape(self.live))
+        return np.ravel(_frontal_shape(self.document.portrait) - _frontal_shape(self.live.portrait))
 
 
 def _frontal_shape(portrait: Portrait) -> Floats:
     marks = portrait.landmarks.astype(np.float64)
-    across = marks[[*mesh.RIGHT_CORNERS, mesh.RIGHT_EDGE]].sum(0) - marks[
-        [*mesh.LEFT_CORNERS, mesh.LEFT_EDGE]
-    ].sum(0)
+    left, right = [*mesh.LEFT_CORNERS, mesh.LEFT_EDGE], [*mesh.RIGHT_CORNERS, mesh.RIGHT_EDGE]
+    across = marks[right].sum(0) - marks[left].sum(0)
     down = marks[mesh.CHIN] - marks[mesh.FOREHEAD]
     down -= across * (down @ across) / (across @ across)
     shape = marks[_SHAPE] @ np.column_stack([across / np.linalg.norm(across), down / np.linalg.norm(down)])

@@ -38,7 +38,7 @@ def judge(
     if model.task == "differential":
         if live is None:
             raise InputError("The row names no live capture.")
-        return _judge_pair(source, live, model, profile)
+        return _judge_pair(source, live, detector, profile)
     if detector != "liveness":
         return _judge_frames(source, model, profile)
     seen = examine(source, profile).result
@@ -53,14 +53,15 @@ def _judge_frames(source: PhotoSource, model: Detector, profile: Profile) -> Jud
     return _decided(score, model, profile, list(quality.problems.values()))
 
 
-def _judge_pair(source: PhotoSource, live: PhotoSource, model: Detector, profile: Profile) -> Judgement:
-    from bonaface.quality import LIMITS, assess
+def _judge_pair(
+    source: PhotoSource, live: PhotoSource, detector: DetectorSource, profile: Profile
+) -> Judgement:
+    from bonaface.screening.pair import judge_pair
 
-    document = read_portrait(source)
-    frames, quality = usable_frames(read_capture(live, profile)[0])
-    score = model.score(document, frames[0]) if document and frames else None
-    problems = [*assess(document, LIMITS["default"]).problems.values(), *quality.problems.values()]
-    return _decided(score, model, profile, problems)
+    document, frames = read_portrait(source), usable_frames(read_capture(live, profile)[0])[0]
+    judged = judge_pair(document, frames, detector, profile)
+    assert judged.differential
+    return Judgement(judged.differential, judged.outcome, judged.reasons, match=judged.match)
 
 
 def _decided(score: float | None, model: Detector, profile: Profile, problems: list[str]) -> Judgement:

@@ -71,7 +71,7 @@ class Embedder:
 
     def __init__(self, onnx: bytes, kind: Kind, digest: str) -> None:
         self.kind, self.digest = kind, digest
-        self.identity = f"matcher@{digest[:12]}"
+        self.identity = identity_of(digest)
         self._network = OnnxModel(onnx, "The matcher")
         self._chip = _DLIB_CHIP if kind == "dlib" else _ARCFACE_CHIP
         shapes = [each.shape for each in self._network.session.get_inputs()]
@@ -79,10 +79,13 @@ class Embedder:
             raise ModelError(f"A matcher takes one batch of RGB faces, but this model takes {shapes}.")
         self._channels_last = shapes[0][3] == 3
 
-    def cut(self, portrait: Portrait) -> Pixels:
+    def cut(self, portrait: Portrait, *, mirrored: bool = False) -> Pixels:
         """The face as the network sees it."""
         points = np.array([portrait.points[list(group)].mean(0) for group in self._chip.landmarks])
-        matrix = fit_similarity(points, np.array(self._chip.places))
+        places = np.array(self._chip.places)
+        matrix = fit_similarity(points, places)
+        if mirrored:
+            matrix[0] = [0, 0, 2 * places[:, 0].mean()] - matrix[0]
         return resample(portrait.pixels, matrix, (self._chip.side, self._chip.side))
 
     def describe(self, chip: Pixels) -> Floats:
@@ -91,15 +94,14 @@ class Embedder:
         if self.kind == "arcface":
             values = values / 127.5 - 1
         batch = (values if self._channels_last else values.transpose(2, 0, 1))[None]
-        return self._network(np.ascontiguousarray(batch))[0].ravel().astype(np.float64)
+        descriptor = self._network(np.ascontiguousarray(batch))[0].ravel().astype(np.float64)
+        if not 0 < np.linalg.norm(descriptor) < np.inf:
+            raise ModelError("The matcher's output is zero or not a number.")
+        return descriptor
 
     def embed(self, portrait: Portrait) -> Floats:
         """The face as a unit vector."""
-        descriptor = self.describe(self.cut(portrait))
-        length = float(np.linalg.norm(descriptor))
-        if not 0 < length < np.inf:
-            raise ModelError("The matcher's output is zero or not a number.")
-        return descriptor / length
+        return unit(self.describe(self.cut(portrait)))
 
 
 class Matcher(Embedder):
@@ -108,6 +110,14 @@ class Matcher(Embedder):
     def __init__(self, onnx: bytes, card: MatcherCard) -> None:
         super().__init__(onnx, card.kind, card.sha256)
         self.threshold = card.threshold
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
+def identity_of(digest: str) -> str:
+    return f"matcher@{digest[:12]}"
 
 
 def load_matcher(source: str | os.PathLike[str] | None = None) -> Matcher:

@@ -1,19 +1,31 @@
 """Comparing two faces: two photos, or a document photo and a live capture."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
-from bonaface import differential
+from bonaface.detectors import Detector, DetectorSource, load_detector
 from bonaface.differential.copies import is_copy
-from bonaface.differential.pair import Pair
+from bonaface.differential.detector import FUSED, NAMES, DifferentialDetector, load_folder
+from bonaface.differential.pair import Face, Pair
 from bonaface.errors import InputError
 from bonaface.face import Portrait, align, read_portrait
-from bonaface.face.matcher import SHIPPED_MATCHER, Matcher, load_matcher
+from bonaface.face.matcher import Matcher, load_matcher
 from bonaface.media import PhotoSource
 from bonaface.profiles import Profile, ProfileSource, load_profile
 from bonaface.quality import LIMITS, Limit, assess
-from bonaface.quality.limits import ONE_FACE, judge, pose_limits
-from bonaface.results import CheckResult, CompareResult, Decision, Evidence, Finding, Match, Outcome, Quality
+from bonaface.quality.captures import CAPTURE_LIMITS
+from bonaface.quality.limits import ONE_FACE, Limits, judge, pose_limits
+from bonaface.results import (
+    CheckResult,
+    CompareResult,
+    Evidence,
+    Finding,
+    LivenessResult,
+    Match,
+    Outcome,
+    Quality,
+)
 from bonaface.screening.document import SHOWN
 from bonaface.screening.outcome import decide
 
@@ -25,6 +37,7 @@ MATCHING_LIMITS = (
     Limit("dynamic_range", "The face is too dark or faint to recognise. Light it from the front.", 20),
     *pose_limits(50, 45, 180),
 )
+_DOCUMENT, _CAPTURE = "Document photo", "Live capture"
 _COPY = "The live capture is a copy of the document photo, so it proves nothing."
 
 
@@ -35,7 +48,6 @@ def compare(first: PhotoSource, second: PhotoSource, *, profile: ProfileSource =
     the outcome `error`.
     """
     settings = load_profile(profile)
-    matcher = load_matcher(settings.matcher)
     portraits: dict[str, Portrait | None] = {}
     for name, photo in (("First photo", first), ("Second photo", second)):
         try:
@@ -45,7 +57,8 @@ def compare(first: PhotoSource, second: PhotoSource, *, profile: ProfileSource =
     qualities = {name: assess(portrait, MATCHING_LIMITS) for name, portrait in portraits.items()}
     problems = [problem for name, quality in qualities.items() for problem in _about(name, quality)]
     one, other = portraits.values()
-    similarity = Pair(matcher, one, other).similarity if one and other else None
+    matcher = load_matcher(settings.matcher)
+    similarity = Pair(Face(matcher, one), Face(matcher, other)).similarity if one and other else None
     match = _match(similarity, matcher, settings, reliable=not problems)
     if settings.quality != "default":
         problems += _about("First photo", assess(one, LIMITS[settings.quality]))
@@ -54,55 +67,104 @@ def compare(first: PhotoSource, second: PhotoSource, *, profile: ProfileSource =
 
 
 def add_live(
-    result: CheckResult, document: Portrait | None, live: PhotoSource, *, profile: Profile, explain: bool
+    result: CheckResult,
+    document: Portrait | None,
+    live: PhotoSource,
+    *,
+    profile: Profile,
+    explain: bool,
+    detector: DetectorSource | None = None,
 ) -> CheckResult:
-    """Extend a single-photo `result` by a live photo or clip: the match, the differential and liveness."""
+    """Extend a single-photo `result` by a live photo or clip: the match, the differential and liveness.
+
+    A trained `detector` stands in for the shipped one of its task.
+    """
     from bonaface.screening.capture import examine
 
-    detector = differential.load_folder(profile.matcher or SHIPPED_MATCHER)
-    capture = examine(live, profile)
-    seen = capture.result
-    if seen.liveness is None:
-        return replace(result, outcome=Outcome.ERROR, reasons=(f"Live capture: {seen.reasons[0]}",))
-    assert result.morph is not None
-    assert result.quality is not None
+    chosen = {load_detector(detector).task: detector} if detector else {}
+    capture = examine(live, profile, detector=chosen.get("liveness"))
+    if capture.result.outcome is Outcome.ERROR:
+        return replace(result, outcome=Outcome.ERROR, reasons=(f"{_CAPTURE}: {capture.result.reasons[0]}",))
+    differential = chosen.get("differential", FUSED)
+    judged = judge_pair(
+        document, capture.portraits, differential, profile, single=result, seen=capture.result
+    )
+    if not (explain and document and capture.portraits):
+        return judged
+    return replace(judged, evidence=_with_pictures(judged, document, capture.portraits[0]))
 
-    pairs = [Pair(detector.matcher, document, frame) for frame in capture.portraits] if document else []
+
+def judge_pair(
+    document: Portrait | None,
+    frames: Sequence[Portrait],
+    detector: DetectorSource,
+    profile: Profile,
+    *,
+    single: CheckResult | None = None,
+    seen: LivenessResult | None = None,
+) -> CheckResult:
+    """Judge a document against a capture's frames, the best first.
+
+    The outcome also takes in the document's `single` check and what was `seen` of liveness, where given.
+    """
+    model = _differential(detector, profile)
+    matcher = model.matcher if isinstance(model, DifferentialDetector) else load_matcher(profile.matcher)
+    single = single or CheckResult(outcome=Outcome.RETAKE, reasons=())
+    of_document = single.quality or assess(document, LIMITS[profile.quality])
+    of_capture = (seen and seen.quality) or assess(next(iter(frames), None), CAPTURE_LIMITS)
+    face = document and Face(matcher, document)
+    pairs = [Pair(face, Face(matcher, frame)) for frame in frames] if face else []
+
     faults = [
-        *(_about("Document photo", judge(result.quality.measures, MATCHING_LIMITS)) if document else ()),
-        *_about("Live capture", assess(next(iter(capture.portraits), None), MATCHING_LIMITS)),
+        *_about(_DOCUMENT, _held_to(of_document, MATCHING_LIMITS)),
+        *_about(_CAPTURE, _held_to(of_capture, MATCHING_LIMITS)),
     ]
     # Every frame must match, or a clip could borrow its signs of life from somebody else.
     similarity = min((pair.similarity for pair in pairs), default=None)
-    match = _match(similarity, detector.matcher, profile, reliable=not faults)
-    copied = any(is_copy(pair.document, pair.live) for pair in pairs)
+    match = _match(similarity, matcher, profile, reliable=not faults)
+    copied = any(is_copy(pair.document.portrait, pair.live.portrait) for pair in pairs)
     comparable = bool(match.same_person) and not copied
     finding = Finding.at_threshold(
-        median(detector.score_pair(pair, result.morph) for pair in pairs) if pairs else None,
-        profile.threshold_for(detector.identity, detector.threshold),
-        detector.identity,
-        reliable=comparable and result.morph.decision is not Decision.UNDETERMINED,
+        median(_score(model, pair, single.morph) for pair in pairs) if pairs else None,
+        profile.threshold_for(model.identity, model.threshold),
+        model.identity,
+        reliable=comparable and of_capture.acceptable and _held_to(of_document, LIMITS["default"]).acceptable,
     )
 
-    # The capture's own verdict stands whole, with whatever it noticed beyond its finding.
-    of_capture = [f"Live capture: {reason}" for reason in seen.reasons]
-    suspicions = [*([_COPY] if copied else ()), *(of_capture if seen.outcome is Outcome.REVIEW else ())]
-    problems = _about("Document photo", result.quality) + (
-        of_capture if seen.outcome is Outcome.RETAKE else []
-    )
-    findings = {"morph": result.morph} | ({"differential": finding} if comparable else {})
-    outcome, reasons = decide(findings, match=match, suspicions=suspicions, problems=problems or faults)
+    suspicions = [_COPY] if copied else []
+    problems = _about(_DOCUMENT, of_document) + _about(_CAPTURE, of_capture)
+    if seen:  # The capture's own verdict stands whole, with whatever it noticed beyond its finding.
+        noticed = [f"{_CAPTURE}: {reason}" for reason in seen.reasons]
+        (suspicions if seen.outcome is Outcome.REVIEW else problems).extend(noticed)
+    findings = {"morph": single.morph, "differential": finding if comparable else None}
+    counted = {name: each for name, each in findings.items() if each}
+    outcome, reasons = decide(counted, match=match, suspicions=suspicions, problems=problems or faults)
     return replace(
-        result,
+        single,
         outcome=outcome,
         reasons=reasons,
+        quality=of_document,
         match=match,
         differential=finding,
-        liveness=seen.liveness,
-        evidence=_with_pictures(result.evidence, pairs[0], comparable)
-        if explain and pairs
-        else result.evidence,
+        liveness=seen.liveness if seen else None,
     )
+
+
+def _differential(source: DetectorSource, profile: Profile) -> Detector:
+    """A shipped detector's name stands for its counterpart that was fitted for the profile's matcher."""
+    if profile.matcher and isinstance(source, str) and source in NAMES:
+        return load_folder(profile.matcher, source)
+    return load_detector(source)
+
+
+def _score(model: Detector, pair: Pair, known: Finding | None) -> float:
+    if isinstance(model, DifferentialDetector):
+        return model.score_pair(pair, known)
+    return model.score(pair.document.portrait, pair.live.portrait)
+
+
+def _held_to(quality: Quality, limits: Limits) -> Quality:
+    return judge(quality.measures, limits) if quality.measures else quality
 
 
 def _match(similarity: float | None, matcher: Matcher, profile: Profile, *, reliable: bool) -> Match:
@@ -115,11 +177,12 @@ def _about(name: str, quality: Quality) -> list[str]:
     return [f"{name}: {advice}" for advice in quality.problems.values()]
 
 
-def _with_pictures(evidence: Evidence | None, pair: Pair, comparable: bool) -> Evidence:
+def _with_pictures(result: CheckResult, document: Portrait, live: Portrait) -> Evidence:
     from bonaface.differential.demorphing import demorph
 
+    same_person = result.match and result.match.same_person
     return replace(
-        evidence or Evidence(),
-        live_face=align(pair.live, SHOWN).pixels,
-        demorphed_face=demorph(pair.document, pair.live, SHOWN).pixels if comparable else None,
+        result.evidence or Evidence(),
+        live_face=align(live, SHOWN).pixels,
+        demorphed_face=demorph(document, live, SHOWN).pixels if same_person else None,
     )

@@ -12,6 +12,7 @@ from bonaface.datasets import Entry, keyword, read_manifest
 from bonaface.errors import InputError, TableError
 from bonaface.face import Portrait, read_portrait
 from bonaface.face.matcher import Embedder
+from bonaface.metrics import samples_needed
 from bonaface.models.card import sha256
 from bonaface.training.differential.trials import Trials, make_trials
 
@@ -29,7 +30,7 @@ class Person:
     split: str
 
 
-def read_people(manifest: Path) -> list[Person]:
+def read_people(manifest: Path, false_alarm_rate: float) -> list[Person]:
     """Read a manifest of genuine pairs. Without a `split` column, everybody counts as validation."""
     photos: dict[str, dict[Path, None]] = {}
     splits: dict[str, str] = {}
@@ -46,6 +47,12 @@ def read_people(manifest: Path) -> list[Person]:
         raise TableError(
             f"{manifest} needs at least {_LEAST_PEOPLE} people outside the test split, "
             f"{_LEAST_VALIDATION} of them in the validation split if it has a 'split' column."
+        )
+    fitted_on = sum(len(photos[subject]) for subject, split in splits.items() if split != "test")
+    if fitted_on < (needed := samples_needed(false_alarm_rate)):
+        raise TableError(
+            f"A false-alarm rate of {false_alarm_rate:g} takes {needed:,} photos outside the test split, and "
+            f"{manifest} has {fitted_on:,}. Add people, or raise --false-alarm-rate."
         )
     return [Person(tuple(photos[subject]), split) for subject, split in splits.items()]
 
@@ -91,10 +98,13 @@ def _deal(people: Sequence[Person], seed: int) -> list[list[Person]]:
 
 
 def face_in(photo: Path) -> Portrait:
-    try:
-        portrait = read_portrait(photo)
-    except InputError as error:
-        raise TableError(f"{photo}: {error}") from error
-    if portrait is None:
+    if (portrait := look_at(photo)) is None:
         raise TableError(f"{photo} shows no face. Take its row out of the manifest.")
     return portrait
+
+
+def look_at(photo: Path) -> Portrait | None:
+    try:
+        return read_portrait(photo)
+    except InputError as error:
+        raise TableError(f"{photo}: {error}") from error

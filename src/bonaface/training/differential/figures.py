@@ -1,13 +1,16 @@
 """What a refit achieves, as Markdown tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.metrics import apcer, bpcer, equal_error_rate, samples_needed
+from bonaface.metrics.estimates import eer_and_auc
+from bonaface.metrics.intervals import Resampling
 from bonaface.training.differential.matching import Similarities
 from bonaface.training.differential.trials import Trials
+from bonaface.training.markdown import markdown
 
 Scored = Mapping[str, tuple[Floats, float]]
 """Each detector's scores, with its threshold."""
@@ -16,18 +19,27 @@ Scored = Mapping[str, tuple[Floats, float]]
 def detection_table(trials: Trials, scored: Scored) -> str:
     """Each detector's equal error rates, and its errors at its own threshold."""
     attack = trials.attack
-    kinds = {"all": attack} | {kind: trials.holder == kind for kind in np.unique(trials.holder[attack])}
+    kinds = {kind: trials.holder == kind for kind in np.unique(trials.holder[attack])}
+    people = Resampling(*np.unique(trials.people, return_inverse=True)[1].reshape(-1, 2).T)
+
+    def overall(scores: Floats) -> str:
+        rising = np.argsort(scores)
+        rate, _ = eer_and_auc(*(people.sample(scores, rising[rows[rising]]) for rows in (~attack, attack)))
+        return f"{rate:.1%} ({rate.low:.1%} to {rate.high:.1%})"
+
     rows = [
         [
             f"`{name}`",
+            overall(scores),
             *(f"{equal_error_rate(scores[~attack], scores[rows]):.1%}" for rows in kinds.values()),
             f"{bpcer(scores[~attack], threshold):.1%}",
             f"{apcer(scores[attack], threshold):.1%}",
         ]
         for name, (scores, threshold) in scored.items()
     ]
-    headings = [f"EER, {kind} ({rows.sum():,})" for kind, rows in kinds.items()]
-    return _table(["Detector", *headings, f"Genuine flagged ({np.sum(~attack):,})", "Morphs missed"], rows)
+    by_kind = [f"EER, {kind} ({rows.sum():,})" for kind, rows in kinds.items()]
+    errors = [f"Genuine flagged ({np.sum(~attack):,})", "Morphs missed"]
+    return markdown(["Detector", "EER (95% interval)", *by_kind, *errors], rows)
 
 
 def weight_table(trials: Trials, scores: Floats, accepted: Floats) -> str:
@@ -43,7 +55,7 @@ def weight_table(trials: Trials, scores: Floats, accepted: Floats) -> str:
             row += [f"{len(passed)} of {tried.sum()}", rate]
         rows.append(row)
     headings = [f"{figure}, {holder}" for holder in holders for figure in ("Accepted", "EER")]
-    return _table(["Accomplice's share", *headings], rows)
+    return markdown(["Accomplice's share", *headings], rows)
 
 
 def matching_table(groups: Mapping[str, Similarities], threshold: float, false_match_rate: float) -> str:
@@ -53,12 +65,8 @@ def matching_table(groups: Mapping[str, Similarities], threshold: float, false_m
         for name, group in groups.items()
         if len(group.impostors) >= samples_needed(false_match_rate)
     ]
-    return _table(["Group", "False matches", "False non-matches"], rows)
+    return markdown(["Group", "False matches", "False non-matches"], rows)
 
 
 def _share(errors: Floats) -> str:
     return f"{errors.mean():.2%} ({errors.sum():,} of {len(errors):,})" if len(errors) else "-"
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))

@@ -14,6 +14,7 @@ from sklearn.neural_network import MLPRegressor
 from bonaface.arrays import Floats
 from bonaface.differential.cues import CUES, embedding_terms, network_terms
 from bonaface.differential.detector import FUSED, SINGLE_PHOTO, Head, Term
+from bonaface.face.matcher import unit
 from bonaface.metrics import threshold_for_bpcer
 from bonaface.metrics.odds import probability
 from bonaface.models.packing import Arrays
@@ -29,10 +30,11 @@ _MOST_COMBINED = 2000
 
 def fit_cues(trials: Trials, seed: int) -> Arrays:
     attack = trials.attack
-    change = trials.document_embedding - trials.live_embedding
+    live = unit(trials.live_descriptor)
+    change = unit(trials.document_descriptor) - live
     shapes = _directions(trials.shape_change, _SHAPE_DIRECTIONS)[0]
     weights = {
-        "centre": trials.live_embedding.mean(0),
+        "centre": live.mean(0),
         "basis": _whitening(change[~attack], _DIRECTIONS, 0.25),
     }
     for name, rows in (("genuine_shapes", ~attack), ("morphed_shapes", attack)):
@@ -40,7 +42,7 @@ def fit_cues(trials: Trials, seed: int) -> Arrays:
     weights["embedding"] = _logistic(0.3).fit(embedding_terms(weights, trials), attack).coef_[0]
 
     # The network learns the step from the live face to the absent contributor: none, for a genuine photo.
-    step = (trials.absent_embedding - trials.live_embedding) @ weights["basis"] * attack[:, None]
+    step = (trials.absent_embedding - live) @ weights["basis"] * attack[:, None]
     network = MLPRegressor(
         hidden_layer_sizes=(_HIDDEN_UNITS,), alpha=1, max_iter=40, learning_rate_init=3e-3, random_state=seed
     )

@@ -10,10 +10,11 @@ import numpy as np
 from bonaface.arrays import Floats
 from bonaface.datasets import Entry
 from bonaface.errors import ModelError, TableError, UsageError, require
-from bonaface.face import Portrait, read_portrait
+from bonaface.face import Portrait
 from bonaface.face.matcher import Embedder
 from bonaface.metrics import auc, samples_needed, threshold_for_bpcer
 from bonaface.models.card import sha256
+from bonaface.training.differential.circles import look_at
 
 GROUP_COLUMNS = ("source", "gender", "sex", "ethnicity", "age_group")
 EVERYBODY = "all"
@@ -73,7 +74,7 @@ def similarities_by_group(entries: Sequence[Entry], embedder: Embedder) -> dict[
         path: entry for entry in entries if not entry.is_attack for path in (entry.path, entry.live) if path
     }
     sample = list(photos.items())[:: len(photos) // _MOST_PHOTOS + 1]
-    faces = ((entry, read_portrait(path)) for path, entry in sample)
+    faces = ((entry, look_at(path)) for path, entry in sample)
     seen = [(entry, embedder.embed(face)) for entry, face in faces if face and entry.subject]
     if not seen:
         return {}
@@ -81,7 +82,7 @@ def similarities_by_group(entries: Sequence[Entry], embedder: Embedder) -> dict[
     subjects = np.unique([entry.subject for entry, _ in seen], return_inverse=True)[1]
     groups = {EVERYBODY: _similarities(embeddings, subjects)}
     for column in GROUP_COLUMNS:
-        values = np.array([entry.cells.get(column, "") for entry, _ in seen])
+        values = np.array([entry.cells.get(column, "").casefold() for entry, _ in seen])
         for value in filter(None, np.unique(values)):
             groups[f"{column}: {value}"] = _similarities(
                 embeddings[values == value], subjects[values == value]

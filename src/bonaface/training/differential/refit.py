@@ -1,6 +1,7 @@
 """Fitting a matcher's threshold and the differential detectors on pairs of genuine photos."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +12,8 @@ from bonaface import morph
 from bonaface.arrays import Floats
 from bonaface.datasets import Entry, read_manifest
 from bonaface.differential.detector import FUSED, SINGLE_PHOTO, DifferentialCard, Head
-from bonaface.differential.pair import Pair
+from bonaface.differential.pair import Face, Pair
+from bonaface.errors import UsageError
 from bonaface.face.matcher import (
     MATCHER_CARD,
     MATCHER_FILE,
@@ -59,11 +61,10 @@ class _Fit:
 
 def refit(job: Job, tell: Callable[[str], None]) -> Iterator[str]:
     """Write the models to `job.out`, then yield their figures as Markdown. `tell` hears the progress."""
-    if (job.out / CARD_FILE).exists():
-        DifferentialCard.read(job.out / CARD_FILE)  # Refuses to replace a model of another kind.
-    people = read_people(job.pairs)
+    _refuse_to_overwrite(job.out)
+    people = read_people(job.pairs, job.false_alarm_rate)
     crowd = read_manifest(job.people or job.pairs, require=("subject",))
-    others = {path: read_manifest(path, require=("live", "label")) for path in job.measure}
+    others = {path: read_manifest(path, require=("live", "label", "subject")) for path in job.measure}
     if job.matcher:
         network = matching.read_network(job.matcher)
         probes = [person for person in people if person.split != "test"][:_PEOPLE_TO_PROBE]
@@ -71,6 +72,10 @@ def refit(job: Job, tell: Callable[[str], None]) -> Iterator[str]:
     else:
         network = converted_dlib()
         embedder = Embedder(network, "dlib", MATCHER.sha256)
+
+    tell("Reading the photos")
+    for photo in (photo for person in people for photo in person.photos):
+        face_in(photo)  # A bad one must stop the run now, not after minutes of morphing.
 
     tell("Choosing the matcher's threshold")
     groups = matching.similarities_by_group([each for each in crowd if split_of(each) != "test"], embedder)
@@ -103,6 +108,20 @@ def refit(job: Job, tell: Callable[[str], None]) -> Iterator[str]:
             yield f"### All pairs of {path.name}"
             yield figures.detection_table(listed, _scored(fit, listed, Path()))
         yield from _matcher_figures(fit, path.name, entries)
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    """Only an earlier refit may be replaced."""
+    with suppress(UsageError):
+        DifferentialCard.read(folder / CARD_FILE)
+        return
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file. Give --out a folder.")
+    for name in (CARD_FILE, ARRAYS_FILE, MATCHER_CARD, MATCHER_FILE, PROFILE_FILE):
+        if (folder / name).exists():
+            raise UsageError(
+                f"{folder} has a {name} that 'bonaface refit' did not write. Choose a new folder."
+            )
 
 
 def _worth_fitting(trials: Trials, threshold: float) -> Floats:
@@ -172,10 +191,11 @@ def _matcher_figures(fit: _Fit, title: str, entries: Sequence[Entry]) -> Iterato
 
 
 def _trials_of(entries: Sequence[Entry], embedder: Embedder) -> Trials:
-    face = lru_cache(maxsize=64)(face_in)
+    face = lru_cache(maxsize=64)(lambda photo: Face(embedder, face_in(photo)))
     rows = []
     for entry in entries:
-        pair = Pair(embedder, face(entry.path), face(entry.live))
         kind = (entry.species or "attack") if entry.is_attack else GENUINE
-        rows.append((*features_of(pair), np.nan, kind, np.nan, "test", 0, str(entry.path)))
+        truth = (np.nan, kind, (entry.subject, entry.second_subject or entry.subject), np.nan)
+        pair = Pair(face(entry.path), face(entry.live))
+        rows.append((*features_of(pair), *truth, "test", 0, str(entry.path)))
     return Trials.of(rows)

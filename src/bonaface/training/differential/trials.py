@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from bonaface.arrays import Floats
-from bonaface.differential.pair import Pair
+from bonaface.differential.pair import Face, Pair
 from bonaface.face import Portrait, find_portrait, read_portrait
-from bonaface.face.matcher import Embedder
+from bonaface.face.matcher import Embedder, unit
 from bonaface.files import write_atomically
 from bonaface.models.packing import pack, unpack
 from bonaface.synthesis import morph
@@ -23,6 +23,8 @@ from bonaface.synthesis.retouching import to_pixels
 WEIGHTS = (0.3, 0.4, 0.5, 0.6, 0.7)
 ATTACKERS = ("applicant", "accomplice")
 GENUINE = "genuine"
+
+Choice = TypeVar("Choice")
 
 _RECIPES = [FAMILIES[name] for name in ("whole", "spliced", "tps", "careful")]
 _DELIVERIES = (
@@ -41,14 +43,17 @@ _DOCUMENTS_PER_PHOTO = 3
 class Trials:
     """`Features` with a row per pair, and the truth about each."""
 
-    document_embedding: Floats
-    live_embedding: Floats
+    similarity: Floats
+    document_descriptor: Floats
+    live_descriptor: Floats
     demorphed_embedding: Floats
     shape_change: Floats
     absent_embedding: Floats
     """The contributor who is not at the camera; for a genuine document, its owner."""
     holder: NDArray[np.str_]
     """Who is at the camera: `GENUINE` or one of `ATTACKERS`. The applicant lent the hair and background."""
+    people: NDArray[np.str_]
+    """Two names a row: the holder's and the absent contributor's."""
     weight: Floats
     """The accomplice's share of the morph."""
     split: NDArray[np.str_]
@@ -65,10 +70,6 @@ class Trials:
     def fold(self) -> NDArray[np.int_]:
         return self.circle % _FOLDS
 
-    @property
-    def similarity(self) -> Floats:
-        return np.asarray(np.sum(self.document_embedding * self.live_embedding, axis=1))
-
     def __getitem__(self, rows: NDArray[np.bool_]) -> Self:
         return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
 
@@ -83,6 +84,14 @@ class Trials:
     def read(cls, paths: Sequence[Path]) -> Self:
         parts = [unpack(path.read_bytes()) for path in paths]
         return cls(*(np.concatenate([part[each.name] for part in parts]) for each in fields(cls)))
+
+
+class _Sitting(NamedTuple):
+    """A photo that documents are made from, and another of that person to stand for the live capture."""
+
+    person: str
+    source: Face
+    live: Face
 
 
 def make_trials(
@@ -101,49 +110,53 @@ def make_trials(
     """
     random = np.random.default_rng([seed, circle])
     varied = split != "test"
+    faces = [[Face(embedder, photo) for photo in person] for person in people]
+    sittings = [
+        _Sitting(f"{circle}/{number}", face, person[place - 1])
+        for number, person in enumerate(faces)
+        for place, face in enumerate(person)
+    ]
     rows: list[tuple[Any, ...]] = []
-    for number, (source, weight, holders) in enumerate(_documents(people, embedder, random, varied=varied)):
+    for number, (source, weight, holders) in enumerate(_documents(sittings, random, varied=varied)):
         content = deliver(source, _pick(_DELIVERIES, random) if varied else Delivery(), seed=random)
-        if (document := read_portrait(content)) is None:
+        if (portrait := read_portrait(content)) is None:
             continue
-        name = f"{folder.name}/{number}"
+        document, name = Face(embedder, portrait), f"{folder.name}/{number}"
         if split != "train":
             write_atomically(folder.parent / name, content, private=True)
-        for holder, (live, absent) in holders.items():
-            pair = Pair(
-                embedder, document, _as_webcam(live, random) if varied and random.random() < 0.5 else live
-            )
-            rows.append((*features_of(pair), absent, holder, weight, split, circle, name))
+        for holder, (present, absent) in holders.items():
+            live = present.live
+            if varied and random.random() < 0.5:
+                live = Face(embedder, _as_webcam(live.portrait, random))
+            truth = (unit(absent.source.descriptor), holder, (present.person, absent.person), weight)
+            rows.append((*features_of(Pair(document, live)), *truth, split, circle, name))
     return Trials.of(rows)
 
 
-def features_of(pair: Pair) -> tuple[Floats, ...]:
-    return pair.document_embedding, pair.live_embedding, pair.demorphed_embedding, pair.shape_change
+def features_of(pair: Pair) -> tuple[float | Floats, ...]:
+    descriptors = pair.document_descriptor, pair.live_descriptor
+    return pair.similarity, *descriptors, pair.demorphed_embedding, pair.shape_change
 
 
 def _documents(
-    people: Sequence[Sequence[Portrait]], embedder: Embedder, random: np.random.Generator, *, varied: bool
-) -> Iterator[tuple[Portrait, float, dict[str, tuple[Portrait, Floats]]]]:
-    """Yield each document and its weight, and for each holder a live photo and the absent one's embedding."""
-    photos = [photo for person in people for photo in person]
-    lives = [person[place - 1] for person in people for place in range(len(person))]
-    owners = np.repeat(np.arange(len(people)), [len(person) for person in people])
-    embeddings = np.array([embedder.embed(photo) for photo in photos])
-    for own, photo in enumerate(photos):
+    sittings: Sequence[_Sitting], random: np.random.Generator, *, varied: bool
+) -> Iterator[tuple[Portrait, float, dict[str, tuple[_Sitting, _Sitting]]]]:
+    """Yield each document and its weight, and for each of its holders who is present and who is absent."""
+    embeddings = np.array([sitting.source.embedding for sitting in sittings])
+    for own in sittings:
         for _ in range(_DOCUMENTS_PER_PHOTO if varied else 1):
-            yield photo, 0.0, {GENUINE: (lives[own], embeddings[own])}
+            yield own.source.portrait, 0.0, {GENUINE: (own, own)}
         # Alike to the matcher that is being fitted, which is the one that a forger would aim at.
-        nearest = np.argsort(-embeddings @ embeddings[own])
-        look_alikes = nearest[owners[nearest] != owners[own]][:_LOOK_ALIKES]
+        nearest = (sittings[place] for place in np.argsort(-embeddings @ own.source.embedding))
+        look_alikes = [each for each in nearest if each.person != own.person][:_LOOK_ALIKES]
         for weight in random.choice(WEIGHTS, _DOCUMENTS_PER_PHOTO, replace=False) if varied else WEIGHTS:
-            other = int(random.choice(look_alikes))
+            other = _pick(look_alikes, random)
             recipe = replace(_pick(_RECIPES, random), shape=weight, colour=weight)
-            holders = ((lives[own], embeddings[other]), (lives[other], embeddings[own]))
-            document = morph(photo, photos[other], recipe, seed=random)
-            yield document, weight, dict(zip(ATTACKERS, holders, strict=True))
+            document = morph(own.source.portrait, other.source.portrait, recipe, seed=random)
+            yield document, weight, dict(zip(ATTACKERS, ((own, other), (other, own)), strict=True))
 
 
-def _pick(choices: Sequence[Any], random: np.random.Generator) -> Any:
+def _pick(choices: Sequence[Choice], random: np.random.Generator) -> Choice:
     return choices[int(random.integers(len(choices)))]
 
 
