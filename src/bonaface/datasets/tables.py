@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO, TypeVar
@@ -92,7 +92,8 @@ class Table:
     def __iter__(self) -> Iterator[Row]:
         with self.body() as stream:
             for line, cells in self.records(lines_of(stream, self.path), self.lines_before):
-                named = {name: unguard(cell.strip()) for name, cell in zip(self.columns, cells, strict=True)}
+                texts = [cell and unguard(cell.strip()) for cell in cells]
+                named = dict(zip(self.columns, texts, strict=True))
                 named.pop("", None)
                 if any(named.values()):
                     yield Row(self, line, named)
@@ -184,8 +185,7 @@ def _without_header(
         # A comma comes last, as it may mark decimals, unless a space follows it.
         for delimiter in "\t;|," if ", " in text else "\t;| ,":
             cells = _split(text.rstrip().rstrip(delimiter), delimiter)
-            last = cells[-1].strip() if len(cells) in by_width else ""
-            if _NUMBER.fullmatch(last) or last.lower() == "nan":
+            if len(cells) in by_width and _stands_for_number(cells[-1]):
                 found.append(
                     Table(path, by_width[max(by_width) if ragged else len(cells)], delimiter, before)
                 )
@@ -193,6 +193,11 @@ def _without_header(
     if not found:
         return None
     first, second = found[0], found[:2][-1]
+    for before, text in enumerate(head[: first.lines_before]):
+        cells = _split(text, first.delimiter)
+        if len(cells) == len(first.columns) > 2 and all(cells[1:-1]):
+            # As wide as a row, so no title: a header with other names, or a row without its score.
+            return None if cells[-1].strip() else replace(first, lines_before=before)
     if (first.columns, first.delimiter) != (second.columns, second.delimiter):
         raise first.fault(
             first.lines_before + 1,
@@ -200,6 +205,14 @@ def _without_header(
             "If it is a title, remove it or add a header",
         )
     return first
+
+
+def _stands_for_number(text: str) -> bool:
+    try:
+        parse_number(text, "")
+    except ValueError:
+        return text.strip("+- ").lower() in ("inf", "infinity")
+    return bool(text.strip())
 
 
 def _is_spaced_header(head: Sequence[str], place: int, required: int) -> bool:

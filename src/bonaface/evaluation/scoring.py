@@ -84,7 +84,7 @@ def score(
     if replaced:
         summary.notes.append(f"These columns of the manifest were not copied: {', '.join(replaced)}.")
     if scorer.forgets:
-        out.with_name(f".{out.name}.resume").unlink()
+        output.journal.unlink()
     return summary
 
 
