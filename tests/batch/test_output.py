@@ -23,10 +23,6 @@ def output(request, tmp_path, monkeypatch):
     return Output(Path(f"out.{request.param}"), {"model": "a"}, ["path", "outcome", "morph_score", "reasons"])
 
 
-def journal_of(output):
-    return Path(f".{output.path}.resume")
-
-
 def write(output, records=RECORDS):
     """Return how many records were not recalled."""
     fresh = 0
@@ -49,7 +45,7 @@ def test_what_is_written(output):
             ]
     else:
         assert list(map(json.loads, output.path.read_text().splitlines())) == RECORDS
-    assert b"FACE" not in journal_of(output).read_bytes()
+    assert b"FACE" not in output.journal.read_bytes()
 
 
 def test_a_run_that_is_cut_at_any_byte_resumes_to_the_same_file(output, monkeypatch):
@@ -57,8 +53,8 @@ def test_a_run_that_is_cut_at_any_byte_resumes_to_the_same_file(output, monkeypa
     ends = []
     for count in range(len(RECORDS) + 1):
         write(output, RECORDS[:count])
-        ends.append((len(journal_of(output).read_bytes()), len(output.path.read_bytes())))
-    journal, whole = journal_of(output).read_bytes(), output.path.read_bytes()
+        ends.append((len(output.journal.read_bytes()), len(output.path.read_bytes())))
+    journal, whole = output.journal.read_bytes(), output.path.read_bytes()
     # Each result goes to the journal first, and then to the file.
     for done, ((noted, written), (next_noted, next_written)) in enumerate(
         zip([(0, 0), *ends], ends, strict=False), -1
@@ -66,7 +62,7 @@ def test_a_run_that_is_cut_at_any_byte_resumes_to_the_same_file(output, monkeypa
         cuts = [(cut, written, done) for cut in range(noted, next_noted)]
         cuts += [(next_noted, cut, done + 1) for cut in range(written, next_written)]
         for in_journal, in_file, known in cuts:
-            journal_of(output).write_bytes(journal[:in_journal])
+            output.journal.write_bytes(journal[:in_journal])
             output.path.write_bytes(whole[:in_file])
             assert write(output) == len(RECORDS) - (max(known, 0) if in_file else 0)
             assert output.path.read_bytes() == whole
@@ -82,7 +78,7 @@ def refused(output, cause):
 def test_an_unrelated_file_is_left_alone(output):
     output.path.write_text("my,own\n")
     assert refused(output, "not the result of an earlier run")
-    assert not journal_of(output).exists()
+    assert not output.journal.exists()
 
 
 @pytest.mark.parametrize("text", ["my,own\n", "my own, with no line end"])

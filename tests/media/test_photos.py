@@ -14,6 +14,8 @@ from benchmarks.samples import FORMATS, dg2_2005, dg2_2019, encode
 from bonaface.errors import InputError, TooLargeError
 from bonaface.media import read_photo
 
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
+
 
 @pytest.fixture(scope="module")
 def picture(hopper):
@@ -109,12 +111,21 @@ def test_a_large_photo_is_reduced_alike_from_every_source(picture):
         assert distance(photo.pixels, expected) < 1
 
 
-def test_limits_hold_before_decoding(picture, tmp_path):
-    content = bytearray(encode(picture, "PNG"))
-    content[16:24] = struct.pack(">II", 10001, 10000)
-    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+@pytest.mark.parametrize("side", [10_001, 16_000])
+@pytest.mark.parametrize(
+    ("kind", "layout"),
+    [("png", ">II"), ("jpg", ">HH"), ("bmp", "<II"), ("gif", "<HH"), ("j2k", ">II"), ("webp", "<HH")],
+)
+def test_too_many_pixels_are_refused_before_decoding(kind, layout, side, picture):
+    content = FORMATS[kind](picture.resize((171, 171)))
+    content = bytearray(content.replace(struct.pack(layout, 171, 171), struct.pack(layout, side, side), 1))
+    if kind == "png":
+        content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     with pytest.raises(TooLargeError, match="100 megapixels"):
-        read_photo(bytes(content))
+        read_photo(content)
+
+
+def test_too_many_bytes_are_refused_before_reading(tmp_path):
     with (tmp_path / "huge.jpg").open("wb") as file:
         file.truncate(101 * 2**20)
     with pytest.raises(TooLargeError, match="100 MB"):

@@ -10,7 +10,7 @@ from bonaface.batch.inputs import Input, Location, find_inputs
 from bonaface.batch.jobs import fetch_face_models, time_limit
 from bonaface.batch.mapping import ordered_map
 from bonaface.batch.screening import failure, finding_columns
-from bonaface.errors import InputError
+from bonaface.errors import InputError, UsageError
 from bonaface.results import CheckResult
 
 if TYPE_CHECKING:
@@ -40,16 +40,22 @@ def check_many(
     folders that are not photos are logged as warnings. The other options are those of `check`.
     """
     skipped = partial(logging.getLogger("bonaface").warning, "Skipped, as it is not a photo: %s")
-    names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    names = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     return ordered_map(
         partial(check_input, profile=profile, detector=detector, explain=explain),
-        find_inputs(names, live=live, on_skip=skipped),
+        find_inputs(map(_path, names), live=None if live is None else _path(live), on_skip=skipped),
         on_failure=failure,
         workers=workers,
         cluster=cluster,
         timeout_s=time_limit,
         prepare=fetch_face_models,
     )
+
+
+def _path(name: object) -> Location:
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError("check_many takes paths. For a photo in memory, call bonaface.check.")
+    return name
 
 
 def check_input(

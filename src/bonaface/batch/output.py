@@ -26,6 +26,7 @@ Record = dict[str, Any]
 FORMAT_VERSION = 1
 _LONGEST_LINE = 2**24
 _SOURCES = "sources"
+_DAMAGE = (ValueError, TypeError, RecursionError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,10 @@ class Output:
     def __post_init__(self) -> None:
         if self.path.suffix.lower() not in (".csv", ".jsonl", ".ndjson", ".json"):
             raise UsageError(f"{self.path} must end in .csv, or in .jsonl for JSON Lines.")
+
+    @property
+    def journal(self) -> Path:
+        return self.path.with_name(f".{self.path.name}.resume")
 
     @property
     def header(self) -> bytes:
@@ -87,7 +92,7 @@ class ResultFile:
             raise self._refusal("exists, and is not the result of an earlier run")
         if earlier == heading:
             self._check_lines(self._read_journal())
-        elif earlier and file.read(_LONGEST_LINE) != csv_line(earlier.get("columns", ())).encode():
+        elif earlier is not None and file.read(_LONGEST_LINE) != output.header:
             changed = ", ".join(name for name in heading if earlier.get(name) != heading[name])
             raise self._refusal(f"holds results that were made with other settings ({changed})")
         else:
@@ -139,7 +144,7 @@ class ResultFile:
     def _read_heading(self) -> Record | None:
         try:
             return dict(json.loads(self._journal.readline(_LONGEST_LINE)))
-        except (ValueError, TypeError):
+        except _DAMAGE:
             return None
 
     def _read_journal(self) -> bytes:
@@ -149,13 +154,13 @@ class ResultFile:
         while (entry := self._journal.readline(_LONGEST_LINE)).endswith(b"\n"):
             try:
                 key, record = _entry(entry)
-            except ValueError:
+                line = b"" if key == _SOURCES else self._output.line(record)
+            except _DAMAGE:
                 break
             place, end = end, end + len(entry)
             if key == _SOURCES:
                 self._sources = record
                 continue
-            line = self._output.line(record)
             first = first or line
             self._allow(line)
             # The cause of an error may have passed, so that input is tried again.
@@ -198,8 +203,7 @@ def _digest(line: bytes) -> bytes:
 
 @contextmanager
 def open_output(output: Output) -> Iterator[ResultFile]:
-    path = output.path
-    journal_path = path.with_name(f".{path.name}.resume")
+    path, journal_path = output.path, output.journal
     if path.exists() and (not path.is_file() or (path.stat().st_size and not journal_path.exists())):
         raise UsageError(f"{path} exists, and is not the result of an earlier run. Choose another name.")
     try:

@@ -21,6 +21,9 @@ def demo(
     from bonaface.synthesis.demo import write_demo_photos
 
     photos = write_demo_photos(out)
+    typer.echo(
+        "Checking two genuine portraits, the second with a small face, and a morph of them.\n", err=True
+    )
     try:
         check([str(photo) for photo in photos], report=out / "report.html", workers=1)
     except typer.Exit as end:

@@ -15,10 +15,10 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from bonaface.arrays import Pixels
-from bonaface.errors import InputError, UsageError, require
+from bonaface.errors import InputError, TooLargeError, UsageError, require
 from bonaface.media.colour import to_eight_bits, to_srgb
 from bonaface.media.formats import HEAD_BYTES, format_of
-from bonaface.media.limits import check_bytes, check_size
+from bonaface.media.limits import SIZE_LIMIT, check_bytes, check_size
 
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
@@ -140,6 +140,8 @@ def _decoding(what: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except Image.DecompressionBombError as error:  # Some of Pillow's readers check the size before we can.
+        raise TooLargeError(f"The picture is too large. {SIZE_LIMIT}") from error
     except Exception as error:  # Decoders report bad data as a dozen unrelated exceptions.
         detail = str(error).strip().rstrip(".")[:100] or type(error).__name__
         raise InputError(f"The {what} is cut off or damaged ({detail}).") from error

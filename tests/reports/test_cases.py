@@ -1,0 +1,69 @@
+import re
+
+import numpy as np
+
+from bonaface.reports import cases
+from bonaface.reports.pictures import evidence_uris
+from bonaface.results import Evidence
+
+PICTURES = evidence_uris(
+    Evidence(np.full((40, 30, 3), 128, np.uint8), np.linspace(0, 1, 1200).reshape(40, 30))
+)
+MARKUP = '"><img src=x onerror="document.title=1">.jpg'
+
+
+def record(path, outcome, score):
+    morph = {"score": score, "threshold": 0.5, "decision": "attack", "model": "morph@1"}
+    return {"path": path, "outcome": outcome, "reasons": [f"About {path}"], "morph": morph}
+
+
+def write(path, records, check_again=None):
+    report = cases.Cases()
+    for each in records:
+        report.add(each)
+    report.illustrate(check_again)
+    report.write(path, "check.html", title="Photo check")
+    return path.read_text(encoding="utf-8")
+
+
+def test_a_long_batch_keeps_its_totals_and_its_gravest_cases(tmp_path, monkeypatch):
+    monkeypatch.setattr(cases, "MAX_LISTED", 3)
+    monkeypatch.setattr(cases, "MAX_SHOWN", 2)
+    records = [record(f"{number}.jpg", "pass", number / 9000) for number in range(1200)]
+    records[7], records[9] = record("7.jpg", "review", 0.6), record("9.jpg", "review", 0.9)
+    asked = []
+
+    def check_again(inputs):
+        asked.extend(item.path for item in inputs)
+        return [{"pictures": PICTURES}] * len(asked)
+
+    page = write(tmp_path / "report.html", records, check_again)
+    assert sorted(asked) == ["7.jpg", "9.jpg"]
+    assert re.findall(r"<td>About (\d+)", page) == ["9", "7", "1199"]
+    assert page.count('alt="Heat map"') == 2
+    assert "<b>1,198</b>pass" in page
+    assert "3 gravest of 1,200" in page
+
+
+def test_the_page_sorts_hides_its_heat_map_and_keeps_names_as_text(tmp_path, browser):
+    results = [
+        ("b10.jpg", "pass", 0.02),
+        (MARKUP, "review", 0.9),
+        ("b9.jpg", "retake", None),
+        ("a", "pass", 0.1),
+    ]
+    write(tmp_path / "report.html", [record(*each) | {"pictures": PICTURES} for each in results])
+    page, requests = browser(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "report.html").as_uri())
+    names = page.locator("td.name").all_inner_texts
+    assert names() == [MARKUP, "b9.jpg", "a", "b10.jpg"]
+    page.get_by_role("button", name="Morphing").click()
+    assert names() == ["b10.jpg", "a", MARKUP, "b9.jpg"]
+    page.get_by_role("button", name="File").press("Enter")
+    assert names() == [MARKUP, "a", "b9.jpg", "b10.jpg"]
+    heat_map = page.get_by_alt_text("Heat map").first
+    assert heat_map.is_visible()
+    page.get_by_label("Hide the heat map").first.check()
+    assert not heat_map.is_visible()
+    assert (page.title(), requests) == ("Photo check", [page.url])
