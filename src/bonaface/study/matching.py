@@ -1,0 +1,73 @@
+"""The matcher as a participant: it compares the very pictures that people are shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bonaface import metrics
+from bonaface.errors import InputError
+from bonaface.face import read_portrait
+from bonaface.face.matcher import Matcher, load_matcher
+from bonaface.study.folder import IMAGE_TYPES, SIDES, Study, Trial
+
+
+@dataclass(frozen=True, slots=True)
+class MatcherCell:
+    face_group: str | None
+    """None stands for all groups together."""
+    image_type: str
+    pairs: int
+    auc: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class MatcherResult:
+    model: str
+    auc_by_image_type: dict[str, float | None]
+    cells: list[MatcherCell]
+    similarities: dict[str, float | None]
+    """By trial. None where no face was found in a picture; such a pair is in no AUC."""
+
+    @property
+    def notes(self) -> list[str]:
+        failed = [trial for trial, similarity in self.similarities.items() if similarity is None]
+        return [
+            f"The matcher found no face in these pairs, which its AUC leaves out: {', '.join(failed)}."
+        ] * bool(failed)
+
+
+def match_study(study: Study, folder: Path, matcher: Path | None = None) -> MatcherResult:
+    judge = load_matcher(matcher)
+    similarities = {trial.id: _similarity(judge, trial, folder) for trial in study.trials}
+
+    def cell(group: str | None, image_type: str) -> MatcherCell:
+        trials = [
+            each
+            for each in study.trials
+            if each.image_type == image_type and group in (None, each.face_group)
+        ]
+        same, different = (
+            scores([each for each in trials if each.same_identity is kind]) for kind in (True, False)
+        )
+        auc = metrics.auc(different, same) if same and different else None
+        return MatcherCell(group, image_type, len(same) + len(different), auc)
+
+    def scores(trials: Sequence[Trial]) -> list[float]:
+        return [similarity for trial in trials if (similarity := similarities[trial.id]) is not None]
+
+    cells = [cell(group, kind) for group in (*study.face_groups, None) for kind in IMAGE_TYPES]
+    overall = {each.image_type: each.auc for each in cells if each.face_group is None}
+    return MatcherResult(judge.identity, overall, cells, similarities)
+
+
+def _similarity(matcher: Matcher, trial: Trial, folder: Path) -> float | None:
+    embeddings = []
+    for side in SIDES:
+        try:
+            portrait = read_portrait(trial.picture(folder, side))
+        except InputError as error:
+            raise InputError(f"{trial.picture(folder, side)}: {error}") from error
+        if portrait is None:
+            return None
+        embeddings.append(matcher.embed(portrait))
+    return float(embeddings[0] @ embeddings[1])

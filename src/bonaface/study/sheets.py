@@ -1,0 +1,152 @@
+"""A study's results as tables, for the terminal and the report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from bonaface.datasets import keyword
+from bonaface.reports.sheets import DASH, Sheet
+from bonaface.study.folder import IMAGE_TYPES
+from bonaface.study.statistics import Mean, Term
+
+if TYPE_CHECKING:
+    from bonaface.study.analysis import Analysis
+    from bonaface.study.matching import MatcherResult
+    from bonaface.study.simulation import Power
+
+_ALL = "(all)"
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    def title(text: str) -> str:
+        return titled(text, analysis)
+
+    given = analysis.responses
+    rows = [
+        [
+            *(each.participant_group or _ALL, each.face_group or _ALL, each.image_type),
+            *(str(each.auc.participants), _interval(each.auc), _interval(each.same_identity_accuracy)),
+        ]
+        for each in analysis.means
+        if (each.participant_group or len(given.participant_groups) != 1 or -1 in given.membership)
+        and (each.face_group or len(given.face_groups) > 1)
+    ]
+    headings = ["Participant group", "Face group", "Image type", "People", "AUC", "Same-identity accuracy"]
+    yield Sheet(
+        title("Means"), headings, rows, "In brackets: 95% intervals over participants.", text_columns=3
+    )
+    yield _anova(title(f"Mixed ANOVA of AUC, on {analysis.participants_in_anova:,} people"), analysis.anova)
+    if any(each.mean is not None for each in analysis.own_group_advantage.values()):
+        rows = [[kind, _interval(each), _p(each.p)] for kind, each in analysis.own_group_advantage.items()]
+        caption = "AUC on faces of one's own group, less that on the other participant groups' faces."
+        yield Sheet(title("Own-group advantage"), ["Image type", "AUC gained", "p"], rows, caption)
+    yield _anova(title("Mixed ANOVA of same-identity accuracy"), analysis.same_identity_anova)
+    if analysis.matcher:
+        yield matcher_sheet(analysis.matcher, analysis)
+    if analysis.power:
+        yield power_sheet(analysis.power)
+
+
+def titled(text: str, analysis: Analysis) -> str:
+    """Each table and figure carries the label, since one may be copied out alone."""
+    return f"{text} (simulated responses)" if analysis.simulated else text
+
+
+def participants_sheet(analysis: Analysis) -> Sheet:
+    cells, given = analysis.participant_cells(), analysis.responses
+    headings = [f"{face}, {kind}" for face in given.face_groups for kind in given.image_types]
+    rows = [
+        [
+            cells[at]["participant"],
+            cells[at]["participant_group"] or DASH,
+            *(_number(cell["auc"]) for cell in cells[at : at + len(headings)]),
+        ]
+        for at in range(0, len(cells), len(headings))
+    ]
+    return Sheet(
+        titled("Each participant's AUC", analysis), ["Participant", "Group", *headings], rows, text_columns=2
+    )
+
+
+def people_on(analysis: Analysis, face_group: str | None, image_type: str) -> Mean:
+    """Everyone's mean AUC in one of the matcher's cells."""
+    wanted = (None, face_group and keyword(face_group), image_type)
+    for each in analysis.means:
+        if (each.participant_group, each.face_group and keyword(each.face_group), each.image_type) == wanted:
+            return each.auc
+    return Mean(0)
+
+
+def matcher_sheet(matched: MatcherResult, analysis: Analysis | None = None) -> Sheet:
+    rows = [
+        [cell.face_group or _ALL, cell.image_type, str(cell.pairs), _number(cell.auc)]
+        + ([_interval(people_on(analysis, cell.face_group, cell.image_type))] if analysis else [])
+        for cell in matched.cells
+        if cell.face_group or len(matched.cells) > 2 * len(IMAGE_TYPES)
+    ]
+    headings = [
+        "Face group",
+        "Image type",
+        "Pairs",
+        "Matcher",
+        *([titled("People", analysis)] if analysis else []),
+    ]
+    caption = (
+        f"{matched.model}. On the paper's own stimuli, its network had 1.000 (baseline) and 0.891 (morph)."
+    )
+    return Sheet("The matcher's AUC on the same pairs", headings, rows, caption, text_columns=2)
+
+
+def power_sheet(power: Power) -> Sheet:
+    design = power.design
+    caption = (
+        f"The share of {power.runs:,} simulated studies with p below {power.alpha}, if AUC is "
+        f"{design.effect:g} lower on other groups' morphs. Each has "
+        f"{' + '.join(map(str, design.participants))} participants, "
+        f"{design.answers // sum(design.participants)} pairs, and mean AUCs of {design.baseline_auc:.3f} "
+        f"(baseline) and {design.morph_auc:.3f} (morph)."
+    )
+    rows = [[_spelled(test), f"{share:.1%}"] for test, share in power.power.items()]
+    return Sheet("Power, by simulation", ["Test", "Power"], rows, caption)
+
+
+def _anova(title: str, terms: Sequence[Term]) -> Sheet:
+    corrected = any(term.epsilon not in (None, 1) for term in terms)
+    headings = ["Term", "df", "F", "MSe", "p", "Partial eta squared", *["p, Greenhouse-Geisser"] * corrected]
+    rows = [
+        [
+            _spelled(term.term),
+            "undefined" if term.undefined else f"{term.df}, {term.df_error}",
+            *(
+                _number(term.f),
+                _number(term.mean_square_error, 4),
+                _p(term.p),
+                _number(term.partial_eta_squared),
+            ),
+            *[_p(term.p_greenhouse_geisser)] * corrected,
+        ]
+        for term in terms
+    ]
+    reasons: dict[str, list[str]] = {}
+    for term in terms:
+        if term.undefined:
+            reasons.setdefault(term.undefined, []).append(_spelled(term.term))
+    causes = [f"Undefined, as {reason}: {'; '.join(names)}." for reason, names in reasons.items()]
+    return Sheet(title, headings, rows, " ".join(["Type III sums of squares.", *causes]))
+
+
+def _spelled(term: str) -> str:
+    return term.replace("_", " ").replace(":", " x ")
+
+
+def _number(value: float | None, digits: int = 3) -> str:
+    return DASH if value is None else f"{value:.{digits}f}"
+
+
+def _interval(figure: Mean) -> str:
+    return _number(figure.mean) + ("" if figure.low is None else f" ({figure.low:.3f} to {figure.high:.3f})")
+
+
+def _p(value: float | None) -> str:
+    return "< 0.0001" if value is not None and value < 1e-4 else _number(value, 4)
