@@ -1,6 +1,6 @@
 """The HTTP service, on loopback.
 
-`python -m benchmarks.server --requests 10000` watches its memory over a long run instead.
+`python -m benchmarks.server` watches its memory over 10,000 requests instead.
 """
 
 import argparse
@@ -8,115 +8,168 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from http.client import HTTPConnection
+from io import BytesIO
 from itertools import cycle, islice
 from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
 
+import av
 import httpx
 import psutil
-from PIL import Image
+from PIL import Image, ImageOps
 
 from benchmarks import DATA, Row, cores, seconds
-from benchmarks.samples import encode, phone_photo
+from benchmarks.samples import phone_photo
+from bonaface.media.video import read_frames
 
 CLIENTS = 16
 WORKERS = 2
+PHOTOS = sorted((DATA / "london" / "bona_fide").glob("*.jpg"))
 
-Files = Mapping[str, bytes]
+
+class Post(NamedTuple):
+    """Encoded beforehand, and sent by the lightest client: the clients share the service's cores."""
+
+    path: str
+    body: bytes
+    headers: dict[str, str]
+
+    @classmethod
+    def of(cls, route: str, **files: bytes) -> "Post":
+        request = httpx.Request("POST", "/", files=files)
+        return cls(f"/v1/{route}", request.read(), dict(request.headers))
 
 
 @contextmanager
-def service() -> Iterator[tuple[httpx.Client, psutil.Process]]:
+def service() -> Iterator[tuple[int, psutil.Process]]:
+    """Start `bonaface serve`, and give its port and its process."""
     words = [sys.executable, "-m", "bonaface", "serve", "--port", "0", "--workers", str(WORKERS)]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         try:
             greeting = process.stderr.readline()
-            if not (url := re.search(r"http://127\.0\.0\.1:\d+", greeting)):
+            if not (port := re.search(r"http://127\.0\.0\.1:(\d+)", greeting)):
                 raise RuntimeError(greeting)
-            with httpx.Client(base_url=url[0], timeout=120, trust_env=False) as client:
-                yield client, psutil.Process(process.pid)
+            yield int(port[1]), psutil.Process(process.pid)
         finally:
             process.terminate()
 
 
-def failures_under_load(client: httpx.Client, photos: Sequence[bytes]) -> int:
-    with ThreadPoolExecutor(CLIENTS) as clients:
-        answers = clients.map(lambda photo: client.post("/v1/check", files={"photo": photo}).is_error, photos)
-        return sum(answers)
+def failures(port: int, posts: Sequence[Post], clients: int = CLIENTS) -> int:
+    """Each client keeps its connection, and takes the next post as soon as it has an answer."""
+    waiting: SimpleQueue[Post | None] = SimpleQueue()
+    for post in (*posts, *[None] * clients):
+        waiting.put(post)
+
+    def client(_: int) -> int:
+        failed = 0
+        with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+            while post := waiting.get():
+                connection.request("POST", *post)
+                response = connection.getresponse()
+                failed += b'"outcome"' not in response.read() or response.status != 200
+        return failed
+
+    with ThreadPoolExecutor(clients) as threads:
+        return sum(threads.map(client, range(clients)))
 
 
-def latencies(client: httpx.Client) -> Iterator[Row]:
+def send(port: int, posts: Sequence[Post], clients: int = 1) -> None:
+    if failures(port, posts, clients):
+        raise RuntimeError(f"A request to {posts[0].path} failed.")
+
+
+def full_hd_video(clip: Path, *, frames: int) -> bytes:
+    """The start of an upright clip, enlarged to 1080 x 1920 at 30 frames a second."""
+    file = BytesIO()
+    with av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream(
+            "h264", rate=30, width=1080, height=1920, options={"preset": "superfast"}
+        )
+        for frame in islice(read_frames(clip), frames):
+            picture = ImageOps.fit(Image.fromarray(frame.pixels), (1080, 1920), Image.Resampling.BILINEAR)
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        container.mux(stream.encode())
+    return file.getvalue()
+
+
+def latencies(port: int) -> Iterator[Row]:
+    small, live = (file.read_bytes() for file in PHOTOS[:2])
     large_file = DATA / "london" / "full_size" / "001.jpg"
     large, phone = large_file.read_bytes(), phone_photo(Image.open(large_file))
-    small, live = (
-        (DATA / "london" / "bona_fide" / f"003_{face}.jpg").read_bytes() for face in ("neutral", "smiling")
-    )
-    video = (DATA / "videos" / "bona_fide" / "1.MOV").read_bytes()
-    jobs: list[tuple[str, str, Files]] = [
-        ("check", "small photo", {"photo": small}),
-        ("check?explain=true", "small photo", {"photo": small}),
-        ("check", "1350 px", {"photo": large}),
-        ("check", "48 megapixels", {"photo": phone}),
-        ("check", "with a live photo", {"photo": small, "live": live}),
-        ("compare", "small photos", {"photo": small, "live": live}),
-        ("compare", "48 megapixels each", {"photo": phone, "live": phone}),
-        ("liveness", "small photo", {"live": live}),
-        ("liveness", "48 megapixels", {"live": phone}),
-        ("liveness", "phone video", {"live": video}),
-    ]
-    for route, what, files in jobs:
-
-        def post(route: str = route, files: Files = files) -> None:
-            client.post(f"/v1/{route}", files=files).raise_for_status()
-
-        yield Row(f"`/v1/{route}`, {what}", seconds(post, repeats=1 if "video" in what else 3))
+    chip = (DATA / "chip" / "dg2_mandatory_fields.dat").read_bytes()
+    clip = DATA / "videos" / "bona_fide" / "3.mp4"
+    video = clip.read_bytes()
+    # Each worker loads a model when it first needs it.
+    send(port, [Post.of("check?explain=true", photo=small, live=live)] * 2 * WORKERS, WORKERS)
+    for what, post in [
+        ("15 KB chip file", Post.of("check", photo=chip)),
+        ("413 x 531", Post.of("check", photo=small)),
+        ("413 x 531", Post.of("check?explain=true", photo=small)),
+        ("1350 px", Post.of("check", photo=large)),
+        ("48 megapixels", Post.of("check", photo=phone)),
+        ("with a live photo", Post.of("check", photo=small, live=live)),
+        ("with a 10 s video at 640 x 480", Post.of("check", photo=small, live=video)),
+        ("413 x 531", Post.of("compare", photo=small, live=live)),
+        ("48 megapixels each", Post.of("compare", photo=phone, live=phone)),
+        ("413 x 531", Post.of("liveness", live=live)),
+        ("48 megapixels", Post.of("liveness", live=phone)),
+        ("10 s video at 640 x 480", Post.of("liveness", live=video)),
+        ("4 s video at 1080p", Post.of("liveness", live=full_hd_video(clip, frames=120))),
+    ]:
+        time_s = seconds(partial(send, port, [post]), repeats=1 if "video" in what else 5, warm_up=False)
+        yield Row(f"`{post.path}`, {what}", time_s)
 
 
 def batch_seconds_each(files: Sequence[Path]) -> float:
-    """From the first line of output to the last, so that start-up does not count against the batch."""
+    """From the first lines of output to the last, so that start-up does not count against the batch."""
     words = [sys.executable, "-m", "bonaface", "check", "--json", "--workers", str(WORKERS), *files]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         times = [time.perf_counter() for _ in process.stdout]
     if len(times) != len(files):
         raise RuntimeError("The batch command did not finish.")
-    warm = times[2 * WORKERS :]
+    warm = times[len(times) // 5 :]
     return (warm[-1] - warm[0]) / (len(warm) - 1)
 
 
 def run() -> Iterator[Row]:
-    files = sorted((DATA / "portraits" / "us_official").glob("*.jpg"))[:160]
-    photos = [file.read_bytes() for file in files]
-    with cores(WORKERS), service() as (client, _):
-        yield from latencies(client)
-        started = time.perf_counter()
-        failures = failures_under_load(client, photos)
-        ours = (time.perf_counter() - started) / len(photos)
-        job = f"{CLIENTS} clients, {WORKERS} workers"
-        yield Row(f"{job}: per photo", ours, "`bonaface check`", batch_seconds_each(files), 0.8)
-        yield Row(f"{job}: failed, of {len(photos)}", failures, unit="requests")
+    files = PHOTOS * 5
+    posts = [Post.of("check", photo=file.read_bytes()) for file in files]
+    with cores(WORKERS), service() as (port, _):
+        yield from latencies(port)
+        ours = seconds(partial(send, port, posts, CLIENTS), repeats=1, warm_up=False) / len(posts)
+        job = f"{CLIENTS} clients, {WORKERS} workers, per photo"
+        yield Row(job, ours, "`bonaface check`", batch_seconds_each(files), 0.8)
 
 
-def watch_memory(requests: int, faces_every: int) -> None:
-    """Print the resident memory of the service and its workers after each tenth of the requests."""
-    portraits = [file.read_bytes() for file in sorted((DATA / "portraits" / "uk_small").glob("*.jpg"))]
-    blanks = cycle([encode(Image.effect_noise((96 + size, 96), 40), "JPEG") for size in range(50)])
-    photos = (photo for face in cycle(portraits) for photo in (face, *islice(blanks, faces_every - 1)))
-    print("| Requests | Failed | Service, MB | Workers, MB |\n|--:|--:|--:|--:|")
-    with service() as (client, process):
-        for tenth in range(1, 11):
-            failed = failures_under_load(client, list(islice(photos, requests // 10)))
+def watch_memory(requests: int) -> None:
+    """Print the resident memory of the service and its workers after each tenth of the requests.
+
+    Each request holds a face. Four in 106 are the dearer kinds: a live photo, pictures, compare and liveness.
+    """
+    photos = [file.read_bytes() for file in PHOTOS]
+    pair = {"photo": photos[0], "live": photos[1]}
+    dearer = [Post.of(route, **pair) for route in ("check", "check?explain=true", "compare")]
+    dearer.append(Post.of("liveness", live=photos[1]))
+    posts = cycle([*dearer, *(Post.of("check", photo=photo) for photo in photos)])
+    tenth = requests // 10
+    print("| Requests | Failed | Per second | Service, MB | Workers, MB |\n|--:|--:|--:|--:|--:|")
+    with service() as (port, process):
+        for done in range(tenth, 11 * tenth, tenth):
+            started = time.perf_counter()
+            failed = failures(port, list(islice(posts, tenth)))
+            rate = tenth / (time.perf_counter() - started)
             own, *workers = (each.memory_info().rss / 2**20 for each in (process, *process.children()))
             sizes = ", ".join(f"{size:.1f}" for size in workers)
-            print(f"| {tenth * (requests // 10)} | {failed} | {own:.1f} | {sizes} |", flush=True)
+            print(f"| {done:,} | {failed} | {rate:.0f} | {own:.1f} | {sizes} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=watch_memory.__doc__)
     parser.add_argument("--requests", type=int, default=10_000)
-    parser.add_argument(
-        "--faces-every", type=int, default=1, metavar="N", help="The rest show no face: quicker."
-    )
-    options = parser.parse_args()
-    watch_memory(options.requests, options.faces_every)
+    watch_memory(max(parser.parse_args().requests, 10))

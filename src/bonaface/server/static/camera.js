@@ -32,7 +32,7 @@ function turnOff() {
   preview.srcObject = null;
   stage.hidden = progress.hidden = true;
   prompt("");
-  start.textContent = "Try again";
+  start.textContent = "Start a new check";
 }
 
 /** Record the camera's own stream. Only the preview is mirrored, so the video has true left and right. */
