@@ -1,6 +1,6 @@
 """Timings of every feature against its peers. `python -m benchmarks [TOPIC...]` prints them.
 
-A topic is a module here with `run() -> Iterable[Row]`. Its docstring's first line is its heading.
+A topic is a module here with `run() -> Iterable[Row]`. Its docstring is the table's heading and caption.
 """
 
 import os

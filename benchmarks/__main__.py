@@ -32,12 +32,13 @@ def table_line(row: Row) -> str:
 def run_topic(name: str) -> None:
     try:
         topic = import_module(f"benchmarks.{name}")
-        print(f"\n## {topic.__doc__.splitlines()[0].rstrip('.')}\n")
+        heading, _, method = topic.__doc__.strip().partition("\n")
+        print(f"\n## {heading.rstrip('.')}\n{method}", end="\n\n" if method else "\n")
         print("| Job | bonaface | Peer | Peer's | Speed-up | Target |\n|---|--:|---|--:|--:|---|")
         for row in topic.run():
             print(table_line(row), flush=True)
     except ModuleNotFoundError as error:
-        sys.exit(f"'{name}' needs {error.name}: see benchmarks/requirements.txt.")
+        sys.exit(f"'{name}' needs {error.name}: pip install --no-deps -r benchmarks/requirements.txt")
 
 
 def main(names: list[str]) -> int:
@@ -52,7 +53,7 @@ def main(names: list[str]) -> int:
     )
     environment = os.environ | dict.fromkeys(_THREAD_COUNTS, "1")
     runs = [[sys.executable, "-m", "benchmarks", "--here", name] for name in names or topics]
-    return max(subprocess.call(words, env=environment) for words in runs)
+    return int(any([subprocess.call(words, env=environment) for words in runs]))  # noqa: C419 (all must run)
 
 
 def processor() -> str:
