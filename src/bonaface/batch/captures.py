@@ -51,10 +51,12 @@ def _may_be_capture(path: Path) -> bool:
     return named_as_video or may_be_photo(path) or is_video(path)
 
 
-def screen_capture(item: Input, *, profile: "ProfileSource", explain: bool = False) -> LivenessResult:
+def screen_capture(
+    item: Input, *, profile: "ProfileSource", detector: str | None = None, explain: bool = False
+) -> LivenessResult:
     from bonaface.screening.capture import liveness
 
-    return liveness(item.path, profile=profile, explain=explain)
+    return liveness(item.path, profile=profile, detector=detector, explain=explain)
 
 
 class Flagged:

@@ -2,12 +2,15 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from bonaface.cli import options, running
 from bonaface.cli.showing import printable
+
+if TYPE_CHECKING:
+    from bonaface.profiles import ProfileSource
 
 
 def register(app: typer.Typer) -> None:
@@ -20,6 +23,9 @@ def liveness(
     frames: Annotated[
         bool, typer.Option("--frames", help="Take each folder as the frames of one video.")
     ] = False,
+    detector: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A liveness detector from 'bonaface train'.")
+    ] = None,
     profile: options.ProfileName = "default",
     as_json: options.Json = False,
     out: running.Out = None,
@@ -41,11 +47,19 @@ def liveness(
     from bonaface.batch.jobs import VIDEO_TIMEOUT_S
 
     suspects = Flagged(flagged, other_outputs=(out, report)) if flagged else None
+    chosen: ProfileSource = profile
+    output = None
+    if out:
+        from bonaface.profiles import load_profile
+
+        chosen = load_profile(profile)  # Once, so that a file that changes under the run cannot mix its rows.
+        settings = settings_of("liveness", profile=chosen, detector=detector, frames=str(frames))
+        output = Output(out, settings, COLUMNS, inputs)
     status = running.screen_files(
-        partial(screen_capture, profile=profile),
+        partial(screen_capture, profile=chosen, detector=detector),
         partial(find_captures, inputs, frames=frames),
         as_json=as_json,
-        output=Output(out, settings_of("liveness", profile=profile), COLUMNS) if out else None,
+        output=output,
         report=running.ReportFile(report, "liveness.html", "Liveness check") if report else None,
         workers=workers,
         cluster=cluster,

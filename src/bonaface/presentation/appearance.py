@@ -15,9 +15,10 @@ from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, ModelCard, Task
 from bonaface.models.runtime import OnnxModel
 
+METHOD = "recapture-network"
 WEIGHTS_FILE = "network.onnx"
 SIZE = 192
-SPANS = (1.5, 2.2, 3.2)
+SPANS = (1.15, 1.6, 2.2, 3.1)
 """The width of each view, in faces. The closest shows the surface; the widest, an edge or a hand."""
 
 

@@ -13,8 +13,7 @@ from bonaface.face import Portrait
 from bonaface.metrics.odds import probability
 from bonaface.models.card import CARD_FILE, ModelCard
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
-from bonaface.presentation import one_class
-from bonaface.presentation.appearance import Reading
+from bonaface.presentation import load, one_class
 
 Features: TypeAlias = Literal["network", "colour-lbp"]
 
@@ -28,8 +27,8 @@ class CameraCard(ModelCard):
     """The anomaly that gives a score of 0.5."""
 
 
-def features_of(kind: Features, portrait: Portrait, reading: Reading) -> Floats:
-    return reading.features if kind == "network" else one_class.colour_texture(portrait)
+def features_of(kind: Features, portrait: Portrait) -> Floats:
+    return load().read(portrait).features if kind == "network" else one_class.colour_texture(portrait)
 
 
 def score_of(anomaly: Floats | float, boundary: float) -> Floats:
@@ -42,9 +41,9 @@ class CameraModel:
     card: CameraCard
     arrays: Arrays
 
-    def score(self, portrait: Portrait, reading: Reading) -> float:
+    def score(self, portrait: Portrait) -> float:
         try:
-            anomaly = one_class.anomaly(self.arrays, features_of(self.card.features, portrait, reading))
+            anomaly = one_class.anomaly(self.arrays, features_of(self.card.features, portrait))
         except (KeyError, ValueError) as error:
             raise ModelError(f"The weights of {self.card.identity} do not fit its method.") from error
         if not np.isfinite(anomaly):
@@ -52,9 +51,9 @@ class CameraModel:
         return float(score_of(anomaly, self.card.boundary))
 
 
-def load_camera_model(folder: Path, network: str) -> CameraModel:
-    """Load what `bonaface fit-camera` wrote, for use with the appearance model named `network`."""
-    card = CameraCard.read(folder / CARD_FILE)
+def load_camera_model(folder: Path) -> CameraModel:
+    """Load what `bonaface fit-camera` wrote."""
+    card, network = CameraCard.read(folder / CARD_FILE), load().identity
     if card.network not in (None, network):
         raise UsageError(
             f"{folder} was fitted to {card.network}, not to {network}. Run 'bonaface fit-camera' again."

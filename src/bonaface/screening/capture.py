@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 from typing import TYPE_CHECKING, cast
 
-from bonaface import presentation
-from bonaface.errors import InputError
+from bonaface.detectors import Detector, DetectorSource, Explainer, load_detector
+from bonaface.errors import InputError, UsageError
 from bonaface.face import Portrait, read_portrait
 from bonaface.media import PhotoSource
 from bonaface.media.video import VideoSource, is_video
+from bonaface.presentation.appearance import AppearanceDetector
 from bonaface.presentation.camera_model import load_camera_model
 from bonaface.presentation.fusion import fuse
 from bonaface.profiles import Profile, ProfileSource, load_profile
@@ -37,6 +38,7 @@ _REASONS = {
 }
 _TOO_POOR = "The capture cannot be judged as it is."
 _NO_VIDEO = Finding(None, 1.0, Decision.UNDETERMINED, "challenge", "A challenge needs a video, not a photo.")
+_OWN_KINDS = "no attacks but those that this detector was trained with"
 _NO_PRESENCE = "An uploaded file cannot prove that anyone was present: only a challenge does."
 
 
@@ -51,6 +53,7 @@ def liveness(
     source: PhotoSource,
     *,
     profile: ProfileSource = None,
+    detector: DetectorSource | None = None,
     explain: bool = False,
     challenge: Challenge | None = None,
 ) -> LivenessResult:
@@ -58,31 +61,40 @@ def liveness(
 
     `source` is a photo as for `check`, a video's path or bytes, or a folder of frames. One that cannot be
     read gives the outcome `error`. `explain` adds pictures as `evidence`. With a `challenge`, only a video
-    that follows its prompts can pass.
+    that follows its prompts can pass. `detector` is a trained model's folder, to judge the appearance.
     """
-    return examine(source, load_profile(profile), explain=explain, challenge=challenge).result
+    settings = load_profile(profile)
+    return examine(source, settings, detector=detector, explain=explain, challenge=challenge).result
 
 
 def examine(
-    source: PhotoSource, profile: Profile, *, explain: bool = False, challenge: Challenge | None = None
+    source: PhotoSource,
+    profile: Profile,
+    *,
+    detector: DetectorSource | None = None,
+    explain: bool = False,
+    challenge: Challenge | None = None,
 ) -> Capture:
     """As `liveness`, but keep the analysed frames for further checks."""
+    model = load_detector(detector or "liveness")
+    if model.task != "liveness":
+        raise UsageError(f"'{detector}' is a {model.task} detector. This job needs a liveness detector.")
     try:
         portraits, clip = read_capture(source, profile, watch_identity=challenge is not None)
     except InputError as error:
         return Capture(LivenessResult(path=path_of(source), outcome=Outcome.ERROR, reasons=(str(error),)))
     portraits, quality = usable_frames(portraits)
     problems = [*quality.problems.values(), *(clip.problems if clip else ())]
-    cues = _frame_cues(portraits, profile) | _video_cues(clip, challenge)
+    cues = _frame_cues(portraits, model, profile) | _video_cues(clip, challenge)
     if problems:
         cues = {name: _withheld(cue) for name, cue in cues.items()}
     finding = fuse(cues)
     suspicions = clip.suspicions if clip and not problems else ()
     outcome, reasons = decide({"liveness": finding}, suspicions=suspicions, problems=problems)
-    detector = presentation.load()
-    notes = [f"Tested on {detector.card.tested_on}. Nothing is claimed for 3D masks or generated video."]
-    notes += [*(clip.notes if clip else ()), *(() if challenge else (_NO_PRESENCE,))]
-    evidence = detector.explain(portraits[0], finding.threshold)[1:] if explain and portraits else None
+    notes = [_scope(model), *(clip.notes if clip else ()), *(() if challenge else (_NO_PRESENCE,))]
+    evidence = None
+    if explain and portraits and isinstance(model, Explainer):
+        evidence = Evidence(*model.explain(portraits[0], finding.threshold)[1:])
     result = LivenessResult(
         path=path_of(source),
         outcome=outcome,
@@ -92,7 +104,7 @@ def examine(
         cues=cues,
         blinks=clip.blinks if clip else None,
         notes=tuple(notes),
-        evidence=evidence and Evidence(*evidence),
+        evidence=evidence,
     )
     return Capture(result, portraits)
 
@@ -117,20 +129,23 @@ def usable_frames(portraits: Sequence[Portrait]) -> tuple[tuple[Portrait, ...], 
     return tuple(portrait for portrait, _ in kept), kept[0][1] if kept else assess(None, CAPTURE_LIMITS)
 
 
-def _frame_cues(portraits: Sequence[Portrait], profile: Profile) -> dict[str, Finding]:
-    def cue(name: str, scores: list[float], model: str, threshold: float) -> Mapping[str, Finding]:
+def _frame_cues(portraits: Sequence[Portrait], detector: Detector, profile: Profile) -> dict[str, Finding]:
+    def cue(name: str, scores: list[float], model: str, threshold: float) -> dict[str, Finding]:
         threshold = profile.threshold_for(model, threshold)
         finding = Finding.at_threshold(median(scores) if scores else None, threshold, model, reliable=True)
         return {name: replace(finding, reason=_REASONS[name].get(finding.decision, "No face was seen."))}
 
-    detector = presentation.load()
-    readings = [detector.read(portrait) for portrait in portraits]
-    cues = dict(cue("appearance", [each.score for each in readings], detector.identity, detector.threshold))
+    cues = cue("appearance", list(map(detector.score, portraits)), detector.identity, detector.threshold)
     if profile.one_class:
-        camera = load_camera_model(profile.one_class, detector.identity)
-        scores = list(map(camera.score, portraits, readings))
+        camera = load_camera_model(profile.one_class)
+        scores = list(map(camera.score, portraits))
         cues |= cue("unknown_attack", scores, camera.card.identity, camera.card.threshold)
     return cues
+
+
+def _scope(detector: Detector) -> str:
+    kinds = detector.card.tested_on if isinstance(detector, AppearanceDetector) else _OWN_KINDS
+    return f"Tested on {kinds}. Nothing is claimed for 3D masks or generated video."
 
 
 def _video_cues(clip: Clip | None, challenge: Challenge | None) -> dict[str, Finding]:

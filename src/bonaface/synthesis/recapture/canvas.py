@@ -26,7 +26,7 @@ class Canvas:
     def square(cls, size: int, span: float, rng: np.random.Generator) -> Self:
         steps = np.linspace(-span / 2, span / 2, size, dtype=np.float32)
         x, y = np.meshgrid(steps, steps)
-        return cls(x, y, span / size, rng)
+        return cls(x, y, float(span) / size, rng)
 
     @property
     def size(self) -> int:
@@ -73,6 +73,14 @@ class Canvas:
     def oval(self, x: float, y: float, half_width: float, half_height: float) -> Floats:
         reach = cv2.magnitude((self.x - x) / half_width, (self.y - y) / half_height)
         return (reach - 1) * min(half_width, half_height)
+
+    def lettering(self, height: float) -> Floats:
+        """The cover of lines of marks that pass for writing of this height."""
+        marks = (self.rng.random((48, 160)) < 0.55).astype(np.float32)
+        marks[::4] = marks[:, ::3] = 0
+        marks *= np.kron(self.rng.random((12, 16)) < 0.6, np.ones((4, 10), np.float32))
+        across, down = self.x * (4 / height), self.y * (3 / height)
+        return cv2.remap(marks, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
     def cover(self, shape: Floats, *, softness: float = 0) -> Floats:
         """How much of each pixel a shape covers."""

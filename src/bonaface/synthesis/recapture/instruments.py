@@ -38,8 +38,12 @@ def sheet(canvas: Canvas, photo: Floats, _matte: Floats, _person: Person) -> Ins
     edges = _edges(canvas)
     shape = canvas.box(*edges)
     margin = canvas.between(0.02, 0.25) * canvas.chance(0.55)
+    paper = canvas.filled(canvas.colour(0.92, 1, tint=0.01))
+    if canvas.chance(0.15):  # A card or a page, with writing round the photo.
+        margin, paper = canvas.between(0.2, 1), canvas.filled(canvas.colour(0.7, 1, tint=0.08))
+        paper = canvas.paint(paper, canvas.lettering(canvas.between(0.05, 0.16)), canvas.colour(0.05, 0.4))
     if margin:
-        photo = canvas.paint(photo, 1 - canvas.cover(shape), canvas.colour(0.92, 1, tint=0.01))
+        photo = canvas.paint(photo, 1 - canvas.cover(shape), paper)
     return Instrument(photo, shape - margin, _grips(canvas, edges, margin))
 
 
@@ -136,5 +140,6 @@ def _controls(canvas: Canvas, photo: Floats, edges: tuple[float, float, float, f
         height, pitch = canvas.between(0.015, 0.04), canvas.between(0.08, 0.4)
         row = canvas.box(left + 0.05, y - height, right - 0.05, y + height)
         buttons = np.maximum(row, np.abs(canvas.x % pitch - pitch / 2) - height)
-        photo = canvas.paint(photo, canvas.cover(buttons + 0.01 * canvas.field(70)), canvas.colour(0.7, 1))
+        marks = canvas.cover(buttons) if canvas.chance(0.5) else canvas.cover(row) * canvas.lettering(0.06)
+        photo = canvas.paint(photo, marks, canvas.colour(0.5, 1))
     return photo

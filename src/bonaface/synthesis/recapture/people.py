@@ -17,8 +17,8 @@ from bonaface.models.runtime import LiteModel
 from bonaface.models.store import read_weights
 from bonaface.synthesis.recapture.canvas import Canvas, blur, recolour, shade, tone
 
-_SIZE, _SPAN = 448, 3.2
-_RELIEF_SIZE = 112
+_SIZE, _SPAN = 480, 2.7
+_RELIEF_SIZE = 96
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -82,7 +82,7 @@ def draw_person(canvas: Canvas, person: Person) -> tuple[Floats, Floats]:
     bulge = 1 - canvas.between(0, 0.16) * np.exp(-3 * (canvas.x * canvas.x + canvas.y * canvas.y))
     x, y = canvas.x * bulge * canvas.between(0.96, 1.06), canvas.y * bulge
     layers = person.layers
-    if canvas.pixel * _SIZE / _SPAN > 1.6:
+    if canvas.pixel * _SIZE / _SPAN > 1.7:
         layers = cv2.resize(layers, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     seen = _sample(layers, x, y, cv2.INTER_CUBIC).astype(np.float32) / 255
     image, matte = cv2.cvtColor(seen, cv2.COLOR_RGBA2RGB), np.ascontiguousarray(seen[..., 3])
@@ -115,7 +115,7 @@ def _dress(canvas: Canvas, image: Floats, matte: Floats) -> Floats:
     """Most portraits show a suit; most captures do not. Some people also cover their hair."""
     collar = canvas.oval(0, 0, canvas.between(0.45, 0.55), canvas.between(0.62, 0.9))
     clothes = np.maximum(0.5 - canvas.y, -collar)
-    if canvas.chance(0.12):
+    if canvas.chance(0.08):
         clothes = np.minimum(clothes, -canvas.oval(0, 0.05, 0.43, canvas.between(0.48, 0.56)))
     weave = 1 + canvas.between(0.05, 0.2) * canvas.field(9) + canvas.between(0, 0.15) * canvas.field(50)
     folds = 0.75 + 0.5 * cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
@@ -138,8 +138,11 @@ def _relight(canvas: Canvas, image: Floats, slopes: Floats) -> Floats:
         light *= 1 - under_chin * canvas.between(0.1, 0.5)
     gamma = math.exp(canvas.between(-0.35, 0.45))
     image = shade(tone(image, gamma), np.clip(light, 0.2, 1.5) * canvas.between(0.8, 1.15))
-    if canvas.chance(0.3):
-        shine = np.exp(-14 * (steepness - 0.5 * facing + 0.0625)) * canvas.between(0.05, 0.25)
+    if canvas.chance(0.35):  # Daylight or a monitor on one side, and a warm lamp on the other.
+        cold = canvas.about(0.1) * np.clip(facing + canvas.about(0.3), -1, 1)
+        image = image * cv2.merge([1 - cold, np.ones_like(cold), 1 + 1.3 * cold])
+    if canvas.chance(0.35):
+        shine = np.exp(-14 * (steepness - 0.5 * facing + 0.0625)) * canvas.between(0.05, 0.35)
         image = canvas.paint(image, shine, np.ones(3, np.float32))
     return recolour(image, saturation=canvas.between(0.55, 1.1), gains=canvas.colour(1, 1, tint=0.05))
 

@@ -15,11 +15,17 @@ def draw_room(canvas: Canvas, scenes: Sequence[Pixels]) -> Floats:
         room = _part_of(canvas, scenes, 0.2, 0.8)
     else:
         room = canvas.filled(canvas.colour(0.35, 1, tint=0.07))
-    wall = canvas.moved(angle=canvas.about(0.06)).slanted(0.1)
+    wall = canvas.moved(angle=canvas.about(0.1)).slanted(0.1)
     for _ in range(canvas.rng.choice([0, 0, 1, 2, 3, 4])):
         room = _furnish(wall, room, scenes)
     room = shade(room, 1 + canvas.between(0, 0.14) * canvas.field(3))
-    return blur(room, canvas.between(0.5, 2.5)) if canvas.chance(0.35) else room
+    return blur(room, canvas.between(0.5, 2.5)) if canvas.chance(0.3) else room
+
+
+def mirror_room(canvas: Canvas, image: Floats, scenes: Sequence[Pixels], strength: float) -> Floats:
+    """Glass and glossy paper reflect the room, most visibly in the picture's dark parts."""
+    room = blur(draw_room(canvas, scenes), canvas.between(0.5, 3))
+    return image + room * room * (1 - image) * (strength * canvas.between(0.15, 0.55))
 
 
 def _furnish(wall: Canvas, room: Floats, scenes: Sequence[Pixels]) -> Floats:
@@ -32,9 +38,12 @@ def _furnish(wall: Canvas, room: Floats, scenes: Sequence[Pixels]) -> Floats:
         inside = _part_of(wall, scenes, 0.5, 1)
     else:
         inside = wall.filled(wall.colour(0.05, 1.2, tint=0.15))
-        if wall.chance(0.3):
-            slats = (wall.x if wall.chance(0.6) else wall.y) * wall.between(12, 90) + wall.field(4)
-            inside = shade(inside, 1 + wall.between(0.04, 0.25) * np.sin(slats))
+        if wall.chance(0.4):  # Curtains and blinds are striped, as moire is.
+            along, folds = (wall.x, wall.between(0, 3)) if wall.chance(0.7) else (wall.y, 0)
+            stripes = along * wall.between(12, 120) + folds * np.sin(along * wall.between(5, 25))
+            inside = shade(inside, 1 + wall.between(0.04, 0.4) * np.sin(stripes + wall.field(4)))
+        elif wall.chance(0.3):
+            inside = wall.paint(inside, wall.lettering(wall.between(0.05, 0.3)), wall.colour())
     if wall.chance(0.5):
         room = wall.paint(room, wall.cover(shape - wall.between(0.01, 0.12)), wall.colour(tint=0.1))
     return wall.paint(room, wall.cover(shape), inside)

@@ -15,10 +15,12 @@ def on_paper(sheet: Canvas, picture: Floats, strength: float) -> Floats:
     gains = sheet.colour(1, 1, tint=0.06 * strength)
     ink = recolour(_soften(sheet, picture, strength), saturation=saturation, gains=gains)
     ink = tone(ink * (1 + strength * sheet.between(0, 0.2)), math.exp(strength * sheet.between(-0.45, 0.35)))
-    if sheet.chance(0.3):
+    if sheet.chance(0.25):
         dots = sheet.moved(angle=sheet.between(0, math.pi))
-        rate = 2 * math.pi / (sheet.pixel * sheet.between(2.2, 4))
-        ink = _texture(ink, np.sin(dots.x * rate) * np.sin(dots.y * rate) * 0.2 * strength)
+        rate = 2 * math.pi / (sheet.pixel * sheet.between(1.6, 4))
+        ink = _texture(
+            ink, np.sin(dots.x * rate) * np.sin(dots.y * rate) * sheet.between(0.06, 0.2) * strength
+        )
     if sheet.chance(0.35):
         bands = sheet.rng.standard_normal((1, 256), dtype=np.float32) * 0.07 * strength
         along = (sheet.x if sheet.chance(0.5) else sheet.y) * sheet.between(12, 50) + 128
@@ -38,7 +40,7 @@ def on_paper(sheet: Canvas, picture: Floats, strength: float) -> Floats:
 
 def on_screen(screen: Canvas, picture: Floats, strength: float) -> Floats:
     """A display's cold light, burnt highlights and moire, and the room that its glass reflects."""
-    warmth = strength * screen.between(-0.17, 0.04)
+    warmth = strength * screen.between(-0.17, 0.05)
     gains = np.exp(np.array([warmth, screen.about(0.03) * strength, -warmth], np.float32))
     saturation = 1 + strength * screen.between(-0.35, 0.45)
     image = recolour(_soften(screen, picture, strength), saturation=saturation, gains=gains)
@@ -48,7 +50,12 @@ def on_screen(screen: Canvas, picture: Floats, strength: float) -> Floats:
     image = screen.paint(image, np.full_like(screen.x, strength * screen.between(0, 0.14)), _daylight(screen))
     for _ in range(screen.rng.choice([0, 1, 1, 2])):
         image = _moire(screen, image, strength)
-    if screen.chance(0.4):
+    if screen.chance(0.25):  # From close by, the display's own pixels show.
+        grid = screen.moved(angle=screen.about(0.06)).slanted(0.04)
+        rate = 2 * math.pi / (screen.pixel * screen.between(1.3, 3.6))
+        lines = np.sin(grid.x * rate) + screen.between(0, 1) * np.sin(grid.y * rate)
+        image = shade(image, 1 + lines * (strength * screen.between(0.03, 0.1)))
+    if screen.chance(0.25):
         mirrored = screen.moved(screen.about(0.7), screen.about(0.7), angle=screen.about(0.3))
         window = mirrored.box(-screen.between(0.1, 1), -screen.between(0.1, 1), 0.3, screen.between(0.1, 2))
         cover = screen.cover(window, softness=screen.between(0, 0.2)) * screen.between(0.06, 0.3) * strength
@@ -75,7 +82,7 @@ def _moire(screen: Canvas, image: Floats, strength: float) -> Floats:
     stripes = screen.moved(angle=screen.rng.choice([0, math.pi / 2, screen.between(0, math.pi)]))
     rate = 2 * math.pi / (screen.pixel * period)
     phase = stripes.slanted(0.12, bend=0.25).x * rate + screen.field(3) * screen.between(0, 4)
-    depth = strength * screen.between(0.03, 0.11) * np.clip(1 + 0.5 * screen.field(3), 0, 2)
+    depth = strength * screen.between(0.02, 0.09) * np.clip(1 + 0.5 * screen.field(3), 0, 2)
     shift = screen.between(0, 2.1) * screen.chance(0.6)
     return image * cv2.merge([1 + depth * np.sin(phase + channel * shift) for channel in range(3)])
 

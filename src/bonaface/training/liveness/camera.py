@@ -134,4 +134,4 @@ def _features(path: Path, *, kind: Features, profile: Profile) -> Floats:
     portraits, quality = usable_frames(read_capture(path, profile)[0])
     if not quality.acceptable:
         raise InputError(next(iter(quality.problems.values())))
-    return features_of(kind, portraits[0], presentation.load().read(portraits[0]))
+    return features_of(kind, portraits[0])

@@ -18,8 +18,9 @@ from bonaface.synthesis.recapture import SPECIES, Simulator
 from bonaface.synthesis.recapture.camera import photograph
 from bonaface.synthesis.recapture.canvas import Canvas
 
-_REAL_SHARE = 0.15
-_UNTOUCHED_SHARE = 0.08
+_REAL_SHARE = 0.12
+_UNTOUCHED_SHARE = 0.07
+_RARE_SPECIES = ("cut_out", "paper_mask")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,27 +30,34 @@ class Material:
     """Shown as they are now and then: a studio's photo is a live capture too."""
     real_live: Sequence[Portrait] = ()
     real_attacks: Sequence[Portrait] = ()
-    species: Sequence[str] = SPECIES
 
-    def example(self, rng: np.random.Generator, *, attack: bool) -> Pixels:
-        span = math.exp(rng.uniform(math.log(SPANS[0] * 0.87), math.log(SPANS[-1] * 1.1)))
-        real = self.real_attacks if attack else self.real_live
-        if real and rng.random() < _REAL_SHARE:
-            view = _jittered(real[rng.integers(len(real))], span, rng, degraded=rng.random() < 0.8)
-        elif not attack and rng.random() < _UNTOUCHED_SHARE:
-            view = _jittered(self.portraits[rng.integers(len(self.portraits))], span, rng, degraded=False)
-        else:
-            species = self.species[rng.integers(len(self.species))] if attack else None
-            view = self.simulator.capture(species, rng, size=SIZE, span=span)
-        return view[:, ::-1] if rng.random() < 0.5 else view
+    @property
+    def summary(self) -> str:
+        simulated = f"captures and attacks simulated from {len(set(self.simulator.people)):,} portraits"
+        real = f"; {len(self.real_live):,} real live and {len(self.real_attacks):,} real attack frames"
+        return simulated + real * bool(self.real_live or self.real_attacks)
+
+    def pair(self, rng: np.random.Generator) -> list[Pixels]:
+        """A bona fide view and an attack."""
+        span = math.exp(rng.uniform(math.log(SPANS[0] * 0.9), math.log(SPANS[-1] * 1.1)))
+        shares = np.array([1 if name in _RARE_SPECIES else 2.2 for name in SPECIES])
+        species = str(rng.choice(SPECIES, p=shares / shares.sum()))
+        views = self.simulator.captures([None, species], rng, size=SIZE, span=span)
+        if rng.random() < _UNTOUCHED_SHARE:
+            views[0] = _any_view(self.portraits, span, rng, degraded=False)
+        for place, real in enumerate((self.real_live, self.real_attacks)):
+            if real and rng.random() < _REAL_SHARE:
+                views[place] = _any_view(real, span, rng, degraded=rng.random() < 0.8)
+        return [view[:, ::-1] for view in views] if rng.random() < 0.5 else views
 
 
-def _jittered(portrait: Portrait, span: float, rng: np.random.Generator, *, degraded: bool) -> Pixels:
+def _any_view(
+    portraits: Sequence[Portrait], span: float, rng: np.random.Generator, *, degraded: bool
+) -> Pixels:
+    portrait = portraits[rng.integers(len(portraits))]
     face = region_of(portrait.landmarks)
-    moved = Region(
-        face.centre + rng.normal(0, 0.06, 2) * face.side, face.side, face.angle + rng.normal(0, 0.05)
-    )
-    view = view_of(portrait.pixels, moved, span)
+    centre = face.centre + rng.normal(0, 0.05, 2) * face.side
+    view = view_of(portrait.pixels, Region(centre, face.side, face.angle + rng.normal(0, 0.04)), span)
     return photograph(Canvas.square(SIZE, span, rng), view.astype(np.float32) / 255) if degraded else view
 
 

@@ -17,6 +17,7 @@ from bonaface.training.liveness.examples import Material
 from bonaface.training.networks import best_device, export_onnx, fast_precision, resume, save_checkpoint
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
+_FROZEN_BLOCKS = 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,20 +28,36 @@ class Schedule:
     seed: int = 0
 
 
+class _Strided(nn.Module):
+    """The same result as `layer`. On a CPU, a strided depthwise layer's gradient is ten times slower."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        layer = self.layer
+        stride = 1 if self.training else 2
+        whole = nn.functional.conv2d(maps, layer.weight, None, stride, layer.padding, 1, layer.groups)
+        return whole[..., ::2, ::2].contiguous(memory_format=torch.channels_last) if self.training else whole
+
+
 class Network(nn.Module):
     """RGB views in [0, 255] to a grid of logits and the pooled features."""
 
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
         whole = timm.create_model(BACKBONE, pretrained=pretrained)
-        self.early = nn.Sequential(whole.conv_stem, whole.bn1, whole.blocks[:2])
-        self.late = whole.blocks[2:]
+        blocks = [block for stage in whole.blocks for block in stage]
+        self.early = nn.Sequential(whole.conv_stem, whole.bn1, *blocks[:_FROZEN_BLOCKS])
+        self.late = nn.Sequential(*blocks[_FROZEN_BLOCKS:])
         self.head = nn.Conv2d(whole.num_features, 1, 1)
         # Filters learnt from real photos carry over to real attacks; the simulator's would not.
         self.early.requires_grad_(False)
-        for layer in self.late.modules():
-            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
-                layer.requires_grad_(False)
+        for block in blocks[_FROZEN_BLOCKS:-1]:
+            block.conv_dw.requires_grad_(False)
+            if block.conv_dw.stride != (1, 1):
+                block.conv_dw = _Strided(block.conv_dw)
 
     def forward(self, views: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         features = self.late(self.early((views.permute(0, 3, 1, 2) - 114) / 58))
@@ -57,15 +74,14 @@ def fit(material: Material, schedule: Schedule, checkpoint: Path, start: Path | 
     network.early.eval()
     optimiser = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], fused=True)
     parts = {"network": network, "optimiser": optimiser}
-    attacks = [bool(place % 2) for place in range(schedule.batch)]
     # Soft labels: some simulated copies are as good as the original.
-    labels = torch.tensor(attacks, device=device) * 0.98 + 0.01
+    labels = torch.tensor([0.005, 0.995] * (schedule.batch // 2), device=device)
     losses = []
     for step in range(resume(checkpoint, repr(schedule), parts), schedule.steps):
         share = min((step + 1) / 30, math.cos(step / schedule.steps * math.pi / 2) ** 2)
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
         rng = np.random.default_rng([schedule.seed, step])
-        views = np.stack([material.example(rng, attack=attack) for attack in attacks])
+        views = np.stack([view for _ in range(schedule.batch // 2) for view in material.pair(rng)])
         with fast_precision(device):
             cells, _ = network(torch.from_numpy(views).to(device).float())
         loss = cross_entropy(cells.float().mean((1, 2)), labels)

@@ -12,8 +12,10 @@ from bonaface.errors import UsageError
 _VIEWS, _SIZE = 10, 384
 
 
-def read_scenes(folder: Path) -> list[Pixels]:
+def read_scenes(folder: Path | None) -> list[Pixels]:
     """Look around in each equirectangular OpenEXR file of a folder."""
+    if folder is None:
+        return []
     paths = sorted(folder.glob("*.exr"))
     if not paths:
         raise UsageError(f"{folder} holds no .exr panorama.")
