@@ -42,7 +42,7 @@ def test_a_wrong_download_is_not_stored_and_the_error_says_what_to_do(served, tm
     (tmp_path / "model.bz2").write_bytes(offered) if offered else (tmp_path / "model.bz2").unlink()
     with pytest.raises(ModelError, match="models add"):
         read_weights(served)
-    assert not (tmp_path / "store").exists()
+    assert not list((tmp_path / "store").glob("[!.]*"))
 
 
 def test_a_damaged_model_is_noticed(served):

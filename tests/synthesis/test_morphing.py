@@ -88,3 +88,13 @@ def test_delivery_fits_the_size_and_marks_the_file(portraits, file_format, kilob
     assert kilobytes is None or 13_000 < len(content) <= 15_000
     assert SYNTHETIC_MARK.encode() in content
     assert find_portrait(read_photo(content).pixels).eye_distance == pytest.approx(100, abs=4)
+
+
+@pytest.mark.parametrize("family", ["spliced", "tps", "careful"])
+def test_a_splice_leaves_no_seam_around_the_part_that_was_worked_on(portraits, family):
+    first, second = portraits
+    change = np.abs(morph(first, second, FAMILIES[family]).pixels.astype(int) - first.pixels).mean(2)
+    rows, columns = np.flatnonzero(change.any(1)), np.flatnonzero(change.any(0))
+    inside = change[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    assert inside.size < change.size / 2
+    assert max(edge.mean() for edge in (inside[0], inside[-1], inside[:, 0], inside[:, -1])) < 3

@@ -35,6 +35,14 @@ def align(portrait: Portrait, framing: Framing) -> Portrait:
     return Portrait(pixels, np.column_stack([transform(portrait.points, matrix), depth]).astype(np.float32))
 
 
+def cut(portrait: Portrait, start: Points, end: Points) -> tuple[Portrait, tuple[slice, slice]]:
+    """Cut out the box between two corners without resampling. Also return where it lay."""
+    (left, top), (right, bottom) = np.maximum([start, end], 0).astype(int)
+    place = np.s_[top:bottom, left:right]
+    landmarks = portrait.landmarks - np.array([left, top, 0], np.float32)
+    return Portrait(np.ascontiguousarray(portrait.pixels[place]), landmarks), place
+
+
 def similarity(centre: Points, angle: float, scale: float, target: tuple[float, float]) -> Floats:
     """The matrix that levels a line at `angle` radians, scales, and moves `centre` to `target`."""
     cosine, sine = scale * math.cos(angle), scale * math.sin(angle)

@@ -19,7 +19,11 @@ def read_weights(weights: Weights) -> bytes:
     """Return the checked bytes of a catalogue entry, fetching it on first use."""
     path = models_folder() / weights.file
     if not path.exists():
+        from filelock import FileLock
+
         from bonaface.models.fetching import fetch
 
-        fetch(weights, path.parent)
+        with FileLock(path.parent / ".fetching"):  # Workers that start together download once.
+            if not path.exists():
+                fetch(weights, path.parent)
     return read_checked(path, weights.sha256, remedy="Run 'bonaface models fetch' to replace it.")

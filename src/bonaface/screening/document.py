@@ -35,12 +35,14 @@ def check(
         portrait = read_portrait(photo)
     except InputError as error:
         return CheckResult(path=path, live=path_of(live), outcome=Outcome.ERROR, reasons=(str(error),))
-    result = replace(check_portrait(portrait, settings, detector=detector, explain=explain), path=path)
+    for_capture = live is not None and detector and load_detector(detector).task != "morph"
+    single = check_portrait(portrait, settings, detector=None if for_capture else detector, explain=explain)
+    result = replace(single, path=path, live=path_of(live))
     if live is None:
         return result
     from bonaface.screening.pair import add_live
 
-    return add_live(replace(result, live=path_of(live)), portrait, live, profile=settings, explain=explain)
+    return add_live(result, portrait, live, profile=settings, explain=explain, detector=detector)
 
 
 def check_portrait(

@@ -12,12 +12,14 @@ import numpy as np
 from bonaface.arrays import Floats, Pixels, Points
 from bonaface.errors import UsageError
 from bonaface.face import Portrait, mesh
-from bonaface.face.alignment import fit_similarity, resample, transform
+from bonaface.face.alignment import cut, fit_similarity, resample, transform
 from bonaface.face.regions import mask_of, soften
 from bonaface.synthesis import retouching
 from bonaface.synthesis.recipe import Recipe
 from bonaface.synthesis.warping import WARPS, Size, pixel_grid
 
+_MARGIN = 0.35
+"""Around a spliced face, in distances between the eyes: room for its outline to move."""
 _JAW = [127, 234, 93, 132, 58, 172, 150, 176, 152, 400, 379, 397, 288, 361, 323, 454, 356]
 _SPARSE = [
     *_JAW,
@@ -54,7 +56,20 @@ def morph(
     seed: int | np.random.Generator = 0,
 ) -> Portrait:
     """Morph two faces in the first one's frame. `points` are matching landmarks to use instead of ours."""
-    return blend(first, second, recipe or Recipe(), points=points, seed=seed).portrait
+    recipe = recipe or Recipe()
+    if recipe.splice == "none" or points is not None:
+        made = blend(first, second, recipe, points=points, seed=seed).portrait
+    else:
+        # A splice leaves all but the face as it was, so only the face and a margin are worked on.
+        margin = _MARGIN * first.eye_distance
+        face, place = cut(first, first.box[:2] - margin, first.box[2:] + margin)
+        spliced = blend(face, second, recipe, seed=seed, pins=13).portrait
+        made = Portrait(first.pixels.copy(), spliced.landmarks + (first.landmarks - face.landmarks))
+        made.pixels[place] = spliced.pixels
+    pixels = made.pixels
+    for finish in recipe.finish:
+        pixels = retouching.FINISHES[finish](pixels, made.points, first.eye_distance)
+    return Portrait(pixels, made.landmarks)
 
 
 def blend(
@@ -64,8 +79,9 @@ def blend(
     *,
     points: tuple[Points, Points] | None = None,
     seed: int | np.random.Generator = 0,
+    pins: int = 3,
 ) -> Blend:
-    """As `morph`, and also say where the second face went."""
+    """As `morph` before the finish, and say where the second face went. `pins` hold each edge in place."""
     size = (first.pixels.shape[1], first.pixels.shape[0])
     into_first = fit_similarity(second.points[_SPARSE], first.points[_SPARSE])
     own, other = first.pixels, resample(second.pixels, into_first, size)
@@ -79,9 +95,9 @@ def blend(
                 f"The two photos need the same landmarks, but have {len(ours)} and {len(theirs)}."
             )
         error = np.random.default_rng(seed).normal(0, recipe.jitter * first.eye_distance, theirs.shape)
-        own, other = _warp(
-            own, other, ours, transform(theirs, into_first) + error, recipe, first.eye_distance
-        )
+        edges = _edge_points(size, pins)
+        ours, theirs = np.vstack([ours, edges]), np.vstack([transform(theirs, into_first) + error, edges])
+        own, other = _warp(own, other, ours, theirs, recipe, first.eye_distance)
 
     area = _area(shape, own.shape, recipe) * _overlap(second, into_first, size, first.eye_distance)
     if recipe.match_colour:
@@ -90,19 +106,19 @@ def blend(
     if recipe.splice == "poisson":
         mixed = retouching.clone_seamlessly(mixed, own, mask_of("face", shape, own.shape))
     mixed = cv2.blendLinear(mixed, own, area, 1 - area)
-    for finish in recipe.finish:
-        mixed = retouching.FINISHES[finish](mixed, shape, first.eye_distance)
     landmarks = np.column_stack([shape, first.landmarks[:, 2]]).astype(np.float32)
     return Blend(Portrait(mixed, landmarks), own, area)
+
+
+def _edge_points(size: Size, count: int) -> Points:
+    steps = np.linspace(0, 1, count)
+    return np.array([(x, y) for x in steps for y in steps if {x, y} & {0, 1}]) * np.add(size, 1) - 1
 
 
 def _warp(
     own: Pixels, other: Pixels, ours: Points, theirs: Points, recipe: Recipe, eye_distance: float
 ) -> tuple[Pixels, Pixels]:
     size = (own.shape[1], own.shape[0])
-    frame = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1) if (x, y) != (0.5, 0.5)])
-    frame = frame * np.add(size, 1) - 1
-    ours, theirs = np.vstack([ours, frame]), np.vstack([theirs, frame])
     maps = WARPS[recipe.warp](ours + recipe.shape * (theirs - ours), [ours, theirs], size)
     own, warped = _remap(own, maps[0]), _remap(other, maps[1])
     if recipe.refine:

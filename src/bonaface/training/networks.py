@@ -53,8 +53,11 @@ def resume(path: Path, settings: str, parts: Mapping[str, Stateful]) -> int:
     return int(saved["step"])
 
 
-def export_onnx(network: torch.nn.Module, example: Floats, outputs: Sequence[str] = ("output",)) -> bytes:
-    """Export with one input, named "input", whose batch size is free."""
+def export_onnx(
+    network: torch.nn.Module, example: Floats, outputs: Sequence[str] = ("output",), *, any_size: bool = False
+) -> bytes:
+    """Export with one input, named "input", whose batch size is free; with `any_size`, its picture's too."""
+    free = {0: "batch", 2: "height", 3: "width"} if any_size else {0: "batch"}
     stream = BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -63,7 +66,10 @@ def export_onnx(network: torch.nn.Module, example: Floats, outputs: Sequence[str
             stream,  # type: ignore[arg-type]
             input_names=["input"],
             output_names=list(outputs),
-            dynamic_axes={name: {0: "batch"} for name in ("input", *outputs)},
+            dynamic_axes={
+                name: {axis: f"{name}_{label}" if axis else label for axis, label in free.items()}
+                for name in ("input", *outputs)
+            },
             opset_version=18,
             dynamo=False,  # The newer exporter needs another package, and stores local paths in the file.
         )
