@@ -9,6 +9,8 @@ from bonaface.face import Framing
 HEAD = Framing(288, 368, eye_distance=112, eye_height=168)
 CELL = 16
 """The network gives one logit for each square of this many pixels."""
+SIZES = ((160, 208), (224, 288), (288, 368))
+"""One network reads the head at each size: the smallest shows it the most context, the largest most detail."""
 
 
 def skin_level(head: Pixels) -> Floats:
@@ -20,6 +22,14 @@ def network_input(pixels: Pixels, level: Floats) -> Floats:
     """Channels first, relative to the skin's colour: neither its tone nor the exposure is a cue."""
     relative = np.minimum(pixels * (2.5 / (level + 8)), 7) - 2
     return np.asarray(relative.transpose(2, 0, 1), np.float32)
+
+
+def network_inputs(head: Pixels) -> list[Floats]:
+    """A batch of one for each of the `SIZES`."""
+    level = skin_level(head)
+    return [
+        network_input(cv2.resize(head, size, interpolation=cv2.INTER_AREA), level)[None] for size in SIZES
+    ]
 
 
 def _ellipse(centre_y: float, half_width: float, half_height: float) -> Floats:

@@ -1,0 +1,1 @@
+"""Training the shipped morph detector: `python -m bonaface.training.morph`."""

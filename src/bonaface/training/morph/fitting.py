@@ -1,0 +1,105 @@
+"""The network and its training loop."""
+
+import math
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+from torch import nn
+from torch.nn.functional import softplus
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from bonaface.arrays import Floats
+from bonaface.morph.view import network_inputs
+from bonaface.training.morph.augmenting import patch_pair
+from bonaface.training.networks import (
+    best_device,
+    export_onnx,
+    fast_precision,
+    quantise,
+    resume,
+    save_checkpoint,
+)
+
+
+# Until this share of the steps, patches of this side, and this many pairs. Small patches give the most
+# examples a second; large ones then wean the network off their edges, which a whole head does not have.
+_PHASES = ((0.7, 64, 32), (0.9, 96, 16), (1.0, 144, 8))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Schedule:
+    backbone: str = "resnet18.tv_in1k"
+    steps: int
+    learning_rate: float = 4e-4
+    seed: int = 0
+
+
+def build_network(backbone: str, *, pretrained: bool = True) -> nn.Module:
+    """A ResNet's first three stages and one logit per cell."""
+    resnet = timm.create_model(backbone, pretrained=pretrained)
+    stages = [
+        getattr(resnet, name) for name in ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")
+    ]
+    return nn.Sequential(*stages, nn.Conv2d(256, 1, 1))
+
+
+def fit(pool: Floats, usable: Floats, schedule: Schedule, checkpoint: Path) -> nn.Module:
+    """Train on the examples numbered in `usable`, going on from `checkpoint` if it is there."""
+    torch.manual_seed(schedule.seed)
+    device = best_device()
+    network = build_network(schedule.backbone).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    decay = 1 - min(20 / schedule.steps, 1)
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    parts = {"network": network, "average": average, "optimiser": optimiser}
+    losses = []
+    for step in range(resume(checkpoint, repr(schedule), parts), schedule.steps):
+        progress = step / schedule.steps
+        rate = (
+            schedule.learning_rate
+            * min((step + 1) / 60, 1)
+            * (0.02 + 0.98 * math.cos(progress * math.pi / 2) ** 2)
+        )
+        optimiser.param_groups[0]["lr"] = rate
+        side, pairs = next((side, pairs) for until, side, pairs in _PHASES if progress < until)
+        network.train(pairs >= 16)  # Fewer give poor batch statistics.
+        random = np.random.default_rng([schedule.seed, step])
+        inputs, areas = zip(
+            *(patch_pair(pool[i], side, random) for i in random.choice(usable, pairs)), strict=True
+        )
+        batch = torch.from_numpy(np.concatenate(inputs)).to(device, memory_format=torch.channels_last)
+        with fast_precision(device):
+            logits = network(batch)
+        loss = _loss(
+            logits.float().unflatten(0, (pairs, 2))[:, :, 0], torch.from_numpy(np.stack(areas)).to(device)
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 2)
+        optimiser.step()
+        average.update_parameters(network)
+        losses.append(loss.item())
+        if (step + 1) % 250 == 0 or step + 1 == schedule.steps:
+            print(f"Step {step + 1} of {schedule.steps}: loss {np.mean(losses):.3f}", file=sys.stderr)
+            losses.clear()
+            save_checkpoint(checkpoint, step + 1, repr(schedule), parts)
+    return average.module.eval()
+
+
+def export(network: nn.Module, examples: Floats) -> bytes:
+    """Convert to int8 ONNX, with ranges taken from these examples of the pool."""
+    batches = [batch for pair in examples["heads"] for head in pair for batch in network_inputs(head)]
+    # The logits stay in floating point: in 256 steps, the highest would be clipped and tie.
+    return quantise(export_onnx(network, batches[0], any_size=True), batches, keep_float=["/7/Conv"])
+
+
+def _loss(logits: torch.Tensor, areas: torch.Tensor) -> torch.Tensor:
+    """`logits` is pairs x (real, morph) x cells. The morphed area's mean counts most, and each cell too."""
+    margins = logits * torch.tensor([1.0, -1.0], device=logits.device)[:, None, None]
+    weights = (areas / areas.sum((1, 2), keepdim=True).clamp(min=1))[:, None]
+    pooled = softplus((margins * weights).sum((2, 3))).mean()
+    return 0.7 * pooled + 0.3 * (softplus(margins) * weights).sum((2, 3)).mean()
