@@ -1,0 +1,88 @@
+import json
+import shutil
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from bonaface.detectors import load_detector
+from bonaface.differential import load_folder
+from bonaface.differential.demorphing import demorph
+from bonaface.differential.detector import NAMES
+from bonaface.differential.pair import Face, Pair
+from bonaface.errors import InputError, ModelError, UsageError
+from bonaface.face import align, read_portrait
+from bonaface.face.matcher import SHIPPED_MATCHER, load_matcher
+from bonaface.metrics import auc
+from bonaface.models.packing import pack, unpack
+from bonaface.screening.document import SHOWN
+from bonaface.synthesis import morph
+
+
+@pytest.fixture(scope="module")
+def trials(mated):
+    """Genuine pairs, and each document morphed with the next."""
+    genuine = [(read_portrait(each.path), read_portrait(each.live)) for each in mated[:13]]
+    morphed = [(morph(own, other), live) for (own, live), (other, _) in pairwise(genuine)]
+    matcher = load_matcher()
+    return [
+        [Pair(Face(matcher, document), Face(matcher, live)) for document, live in pairs]
+        for pairs in (genuine, morphed)
+    ]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SHIPPED_MATCHER, tmp_path / "copy")
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_detector_scores_morphs_above_genuine_pairs(trials, name):
+    genuine, morphed = ([load_detector(name).score_pair(pair) for pair in pairs] for pairs in trials)
+    assert 0 <= min(genuine + morphed) <= max(genuine + morphed) <= 1
+    assert auc(genuine, morphed) > (0.6 if "landmarks" in name else 0.9)
+
+
+def test_demorphing_turns_a_morph_towards_the_absent_contributor(portraits):
+    present, absent = portraits
+    embed, document = load_matcher().embed, morph(*portraits)
+    before, after = embed(document), embed(demorph(document, present, SHOWN))
+    assert after @ embed(absent) > before @ embed(absent)
+    assert after @ embed(present) < before @ embed(present)
+
+
+def test_demorphing_leaves_a_genuine_photo_alone(portraits):
+    face = portraits[0]
+    assert np.abs(demorph(face, face, SHOWN).pixels - align(face, SHOWN).pixels.astype(float)).mean() < 1
+
+
+def test_a_detector_needs_a_known_name_and_a_live_photo(portraits):
+    with pytest.raises(UsageError, match="differential-demorph"):
+        load_detector("differential-demorphing")
+    with pytest.raises(InputError, match="live"):
+        load_detector("differential").score(portraits[0])
+
+
+def test_heads_are_never_applied_to_another_matcher(folder):
+    edit(folder / "matcher.json", sha256="0" * 64)
+    with pytest.raises(ModelError, match="bonaface refit"):
+        load_folder(folder, "differential-distance")
+
+
+def test_the_fusion_is_never_applied_to_another_single_photo_model(folder):
+    edit(folder / "model.json", morph_model="morph@000000000000")
+    with pytest.raises(ModelError, match="bonaface refit"):
+        load_folder(folder)
+    assert load_folder(folder, "differential-pair").identity == load_detector("differential-pair").identity
+
+
+def test_damaged_weights_are_refused(folder):
+    (folder / "weights.npz").write_bytes(pack({"centre": np.zeros(128)}))
+    with pytest.raises(ModelError, match="damaged"):
+        load_folder(folder)
+    with pytest.raises(ModelError, match="plain arrays"):
+        unpack(b"not an archive")

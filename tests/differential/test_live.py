@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+import bonaface
+from bonaface.face import read_portrait
+from bonaface.profiles import Profile, SiteThreshold
+from bonaface.screening.pair import judge_pair
+
+
+def test_a_genuine_holder_passes(london):
+    result = bonaface.check(london("025_neutral"), live=london("025_smiling"))
+    assert (result.outcome, result.match.same_person) == ("pass", True)
+    assert result.differential.decision == result.liveness.decision == "bona_fide"
+    assert {"morph", "match", "differential", "liveness"} <= result.to_dict().keys()
+    assert result.evidence is None
+
+
+@pytest.mark.parametrize("holder", ["025", "099"])
+def test_a_morph_is_caught_with_either_contributor_at_the_camera(london, holder):
+    result = bonaface.check(london("025_099", "opencv"), live=london(f"{holder}_smiling"), explain=True)
+    assert (result.outcome, result.match.same_person) == ("review", True)
+    assert result.differential.decision == "attack"
+    pictures = result.evidence
+    assert pictures.face.shape == pictures.live_face.shape == pictures.demorphed_face.shape
+
+
+def test_another_person_is_reported_as_such_and_not_as_a_morph(hopper, astronaut):
+    result = bonaface.check(hopper, live=astronaut, explain=True)
+    assert (result.outcome, result.differential.decision) == ("review", "undetermined")
+    assert "different people" in result.reasons[0]
+    assert "second person" not in " ".join(result.reasons)
+    assert result.evidence.demorphed_face is None
+
+
+def test_a_copy_of_the_document_proves_nothing(hopper):
+    result = bonaface.check(hopper, live=Image.fromarray(hopper).crop((60, 20, 470, 480)).resize((300, 337)))
+    assert (result.outcome, result.differential.decision) == ("review", "undetermined")
+    assert "copy of the document" in result.reasons[0]
+
+
+def test_a_missing_face_names_the_photo_to_take_again(london):
+    photo, blank = london("025_neutral"), np.zeros((200, 200, 3), np.uint8)
+    for pair, name in (((photo, blank), "Live capture"), ((blank, photo), "Document photo")):
+        result = bonaface.check(*pair)
+        assert (result.outcome, result.match.same_person, result.differential.score) == ("retake", None, None)
+        assert len(result.reasons) == 1
+        assert result.reasons[0].startswith(f"{name}: No face")
+
+
+def test_an_unreadable_capture_is_an_error(hopper, tmp_path):
+    result = bonaface.check(hopper, live=tmp_path / "missing.mp4")
+    assert result.outcome == "error"
+    assert result.reasons[0].startswith("Live capture")
+
+
+@pytest.mark.parametrize("blurred", [0, 1])
+def test_a_blurred_photo_keeps_its_score_but_is_not_judged(london, blurred):
+    photos = [london("025_neutral"), london("025_smiling")]
+    photos[blurred] = Image.open(photos[blurred]).filter(ImageFilter.GaussianBlur(6))
+    result = bonaface.check(*photos)
+    assert (result.outcome, result.differential.decision) == ("retake", "undetermined")
+    assert 0 <= result.differential.score <= 1
+
+
+def test_every_frame_of_a_clip_must_show_the_holder(london):
+    document, *frames = (
+        read_portrait(london(name)) for name in ("025_neutral", "025_smiling", "115_smiling")
+    )
+    assert judge_pair(document, [frames[0]] * 3, "differential", Profile()).match.same_person
+    assert not judge_pair(document, [frames[0], *frames], "differential", Profile()).match.same_person
+
+
+def test_a_clip_is_matched_by_its_best_frames(data):
+    import av
+
+    with av.open(data / "blinks" / "000003M_FTN.avi") as video:
+        photo = next(video.decode(video=0)).to_image()
+    same, other = (bonaface.check(photo, data / "blinks" / f"00000{n}M_FNN.avi") for n in (3, 5))
+    assert (same.match.same_person, other.match.same_person) == (True, False)
+
+
+def test_a_sites_threshold_replaces_the_shipped_one(london):
+    pair = london("025_neutral"), london("025_smiling")
+    model = bonaface.check(*pair).differential.model
+    site = SiteThreshold(model=model, threshold=0, false_alarm_rate=1, chosen_on="nothing")
+    assert bonaface.check(*pair, profile=Profile(thresholds=(site,))).differential.decision == "attack"
