@@ -13,19 +13,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from http.client import HTTPConnection
-from io import BytesIO
 from itertools import cycle, islice
 from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
-import av
 import httpx
 import psutil
 from PIL import Image, ImageOps
 
 from benchmarks import DATA, Row, cores, seconds
-from benchmarks.samples import phone_photo
+from benchmarks.samples import encode_video, phone_photo
 from bonaface.media.video import read_frames
 
 CLIENTS = 16
@@ -84,20 +82,6 @@ def send(port: int, posts: Sequence[Post], clients: int = 1) -> None:
         raise RuntimeError(f"A request to {posts[0].path} failed.")
 
 
-def full_hd_video(clip: Path, *, frames: int) -> bytes:
-    """The start of an upright clip, enlarged to 1080 x 1920 at 30 frames a second."""
-    file = BytesIO()
-    with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream(
-            "h264", rate=30, width=1080, height=1920, options={"preset": "superfast"}
-        )
-        for frame in islice(read_frames(clip), frames):
-            picture = ImageOps.fit(Image.fromarray(frame.pixels), (1080, 1920), Image.Resampling.BILINEAR)
-            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
-        container.mux(stream.encode())
-    return file.getvalue()
-
-
 def latencies(port: int) -> Iterator[Row]:
     small, live = (file.read_bytes() for file in PHOTOS[:2])
     large_file = DATA / "london" / "full_size" / "001.jpg"
@@ -105,6 +89,7 @@ def latencies(port: int) -> Iterator[Row]:
     chip = (DATA / "chip" / "dg2_mandatory_fields.dat").read_bytes()
     clip = DATA / "videos" / "bona_fide" / "3.mp4"
     video = clip.read_bytes()
+    enlarged = (ImageOps.pad(Image.fromarray(frame.pixels), (1920, 1080)) for frame in read_frames(clip))
     # Each worker loads a model when it first needs it.
     send(port, [Post.of("check?explain=true", photo=small, live=live)] * 2 * WORKERS, WORKERS)
     for what, post in [
@@ -120,7 +105,7 @@ def latencies(port: int) -> Iterator[Row]:
         ("413 x 531", Post.of("liveness", live=live)),
         ("48 megapixels", Post.of("liveness", live=phone)),
         ("10 s video at 640 x 480", Post.of("liveness", live=video)),
-        ("4 s video at 1080p", Post.of("liveness", live=full_hd_video(clip, frames=120))),
+        ("3 s video at 1080p", Post.of("liveness", live=encode_video(islice(enlarged, 90), "mp4"))),
     ]:
         time_s = seconds(partial(send, port, [post]), repeats=1 if "video" in what else 5, warm_up=False)
         yield Row(f"`{post.path}`, {what}", time_s)

@@ -53,7 +53,7 @@ async function show(item) {
   byId("result").replaceChildren(resultView(item.result, explanation, { brief: true }));
   if (explanation.pictures.first_frame) {
     const uploads = byId("result").querySelector(".uploads");
-    uploads.querySelector("figure:last-child").replaceWith(player(item));
+    play(item, uploads.querySelector("figure:last-child"), explanation.pictures.first_frame).catch(say);
     uploads.open = true;
   }
   byId("history").replaceChildren(...item.decisions.map(historyEntry));
@@ -66,19 +66,15 @@ async function show(item) {
   form.querySelector("button").textContent = item.decisions.length ? "Correct the decision" : "Record the decision";
 }
 
-/** A replay or a mask often shows only in motion. The video is fetched whole, so that it can be wound. */
-function player({ id }) {
-  const video = element("video", { controls: true, muted: true, playsInline: true, ariaLabel: "The live capture" });
-  const unplayable = () => video.replaceWith(element("p", {}, "This browser cannot play it. Download the original capture."));
-  video.onerror = unplayable;
-  fetch(`v1/queue/cases/${id}/uploads/live`)
-    .then((response) => response.blob())
-    .then((content) => {
-      if (shown?.id !== id) return;
-      URL.revokeObjectURL(playing);
-      video.src = playing = URL.createObjectURL(content);
-    }, unplayable);
-  return element("figure", {}, element("figcaption", {}, "Video"), video);
+/** Put the video in place of its first frame, if this browser can show it. Fetched whole, it can be wound. */
+async function play({ id }, still, poster) {
+  const content = await (await fetch(`v1/queue/cases/${id}/uploads/live`)).blob();
+  if (!still.isConnected) return;
+  URL.revokeObjectURL(playing);
+  playing = URL.createObjectURL(content);
+  const video = element("video", { src: playing, poster, controls: true, muted: true, ariaLabel: "The live capture" });
+  // With a codec that it lacks, a browser may offer the sound alone.
+  video.onloadedmetadata = () => video.videoWidth && still.replaceChildren(element("figcaption", {}, "Video"), video);
 }
 
 function historyEntry(decision) {
