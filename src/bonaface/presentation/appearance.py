@@ -9,6 +9,7 @@ import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.face import Portrait
+from bonaface.face.alignment import resample, similarity
 from bonaface.face.detection import Region
 from bonaface.face.landmarks import region_of
 from bonaface.metrics.odds import log_odds, probability
@@ -20,6 +21,9 @@ WEIGHTS_FILE = "network.onnx"
 SIZE = 192
 SPANS = (1.15, 1.6, 2.2, 3.1)
 """The width of each view, in faces. The closest shows the surface; the widest, an edge or a hand."""
+_SOFTNESS = 2.0
+_SHOWN_SIZE = 384
+_BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class AppearanceCard(ModelCard):
@@ -37,7 +41,9 @@ class Reading:
 
     @property
     def score(self) -> float:
-        return float(probability(self.cells.mean()))
+        """A soft maximum over the views: an edge that only the widest shows is proof enough."""
+        logits = self.cells.mean((1, 2)) / _SOFTNESS
+        return float(probability(_SOFTNESS * (np.logaddexp.reduce(logits) - np.log(len(logits)))))
 
 
 def view_of(pixels: Pixels, face: Region, span: float) -> Pixels:
@@ -65,11 +71,20 @@ class AppearanceDetector:
         return self.read(portrait).score
 
     def explain(self, portrait: Portrait, threshold: float) -> tuple[float, Pixels, Floats]:
-        reading = self.read(portrait)
-        face = region_of(portrait.landmarks)
-        shown = Region(face.centre, face.side * SPANS[-1], face.angle).cut(portrait.pixels, 2 * SIZE)[0]
-        margins = _overlay(reading.cells, len(shown)) - log_odds(threshold)
-        return reading.score, shown, probability(margins / 4)
+        """The picture is the part of the photo round the face, as it was taken."""
+        reading, face = self.read(portrait), region_of(portrait.landmarks)
+        reach = face.side * SPANS[-1]
+        corners = np.round(face.centre + np.array([[-reach], [reach]]) / 2)
+        (left, top), (right, bottom) = np.clip(corners, [[0], [1]], portrait.pixels.shape[1::-1]).astype(int)
+        part = portrait.pixels[min(top, bottom - 1) : bottom, min(left, right - 1) : right]
+        scale = _SHOWN_SIZE / max(part.shape)
+        size = max(round(part.shape[1] * scale), 1), max(round(part.shape[0] * scale), 1)
+        shown = resample(part, similarity(np.zeros(2), 0, scale, (0, 0)), size)
+        centre = (face.centre - [left, top]) * scale
+        to_view = similarity(centre, face.angle, SIZE / (reach * scale), (SIZE / 2, SIZE / 2))
+        logits = _overlay(reading.cells, SIZE)
+        logits = cv2.warpAffine(logits, to_view, size, flags=_BACKWARDS, borderMode=cv2.BORDER_REPLICATE)
+        return reading.score, shown, probability((logits - log_odds(threshold)) / 4)
 
 
 def read_views(network: OnnxModel, views: Pixels) -> Reading:

@@ -52,7 +52,7 @@ def _smear_colour(canvas: Canvas, pixels: Pixels) -> Pixels:
 def against_light(canvas: Canvas, room: Floats, matte: Floats, person: Floats) -> Floats:
     """A window or a white wall burns out, spills round the head and lays a cold haze over it."""
     person = recolour(person, saturation=canvas.between(0.4, 1), gains=canvas.colour(0.65, 1.2, tint=0.03))
-    light = canvas.paint((room + canvas.between(0, 0.5)) * canvas.between(1.2, 3), matte, person)
+    light = canvas.paint((room + canvas.between(0, 0.35)) * canvas.between(1.1, 2.6), matte, person)
     daylight = np.array([canvas.between(0.7, 1), canvas.between(0.7, 0.95), 1], np.float32)
     spill = blur(np.maximum(light - 0.9, 0), canvas.between(0.008, 0.04) / canvas.pixel)
     haze = glow(spill) * canvas.between(0, 0.15) + canvas.between(0, 0.13)
@@ -79,8 +79,11 @@ def _expose(canvas: Canvas, image: Floats) -> Floats:
         image = image + amount * (image * image * (3 - 2 * image) - image)
     if canvas.chance(0.2):  # Bright parts bleed through a cheap or smeared lens.
         image = image + glow(image * image) * (1 - image) * canvas.between(0.05, 0.3)
-    if canvas.chance(0.15):  # Video whose black and white were not stretched to the full range.
+    if canvas.chance(0.12):  # Video whose black and white were not stretched to the full range.
         image = image * canvas.between(0.8, 0.93) + canvas.between(0.03, 0.08)
+    elif canvas.chance(0.25):  # Flare from a burnt-out part greys the shadows.
+        burnt = min(float((image[::4, ::4, 1] > 0.9).mean()) * 6, 1)
+        image = image + (1 - image) * canvas.filled(canvas.colour(0.06, 0.2, tint=0.1) * burnt)
     if canvas.chance(0.25):  # Mixed light, and a sensor whose colour drifts across the frame.
         cast = canvas.between(0, 0.04) * canvas.field(3)
         image = image * cv2.merge([1 + cast, 1 + canvas.about(0.015) * canvas.field(3), 1 - cast])
@@ -103,4 +106,4 @@ def cut_to_frame(canvas: Canvas, pixels: Pixels, frame: Floats) -> Pixels:
     source = clamped.moved(angle=-angle)
     middle, scale = (canvas.size - 1) / 2, (canvas.size - 1) / (canvas.size * canvas.pixel)
     columns, rows = source.x * scale + middle, source.y * scale + middle
-    return cv2.remap(pixels, columns, rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -6,26 +6,43 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.synthesis.recapture.canvas import Canvas, blur, shade
+from bonaface.synthesis.recapture.canvas import Canvas, blur, recolour, shade
 
 
 def draw_room(canvas: Canvas, scenes: Sequence[Pixels]) -> Floats:
     """Doors, windows and pictures have straight edges too, so that an edge alone is no sign of an attack."""
-    if scenes and canvas.chance(0.6):
-        room = _part_of(canvas, scenes, 0.2, 0.8)
+    if scenes and canvas.chance(0.65):
+        room = _part_of(canvas, scenes, 0.3 if canvas.chance(0.25) else 0.75, 1)
+        room = recolour(room, saturation=canvas.between(0.3, 1.3), gains=canvas.colour(1, 1, tint=0.06))
+        room = np.maximum(room + (room - blur(room, 1.2)) * canvas.between(0, 1.5), 0)
     else:
         room = canvas.filled(canvas.colour(0.35, 1, tint=0.07))
     wall = canvas.moved(angle=canvas.about(0.1)).slanted(0.1)
-    for _ in range(canvas.rng.choice([0, 0, 1, 2, 3, 4])):
+    for _ in range(canvas.rng.choice([0, 0, 1, 2, 3, 5])):
         room = _furnish(wall, room, scenes)
+    if canvas.chance(0.5):
+        room = _clutter(canvas, room)
     room = shade(room, 1 + canvas.between(0, 0.14) * canvas.field(3))
-    return blur(room, canvas.between(0.5, 2.5)) if canvas.chance(0.3) else room
+    return blur(room, canvas.between(0.5, 2.5)) if canvas.chance(0.2) else room
 
 
 def mirror_room(canvas: Canvas, image: Floats, scenes: Sequence[Pixels], strength: float) -> Floats:
     """Glass and glossy paper reflect the room, most visibly in the picture's dark parts."""
     room = blur(draw_room(canvas, scenes), canvas.between(0.5, 3))
     return image + room * room * (1 - image) * (strength * canvas.between(0.15, 0.55))
+
+
+def _clutter(canvas: Canvas, room: Floats) -> Floats:
+    """Shelves, lamps, cables and the corners of the ceiling: many small things with sharp edges."""
+    room, size = room.copy(), canvas.size
+    for _ in range(canvas.rng.integers(3, 25)):
+        centre = canvas.rng.uniform(0, size, 2).tolist()
+        length = size * canvas.between(0.04, 0.7)
+        width = length * canvas.between(0.2, 1) * 0.4 if canvas.chance(0.5) else canvas.between(1, 4)
+        angle = canvas.about(5) + (canvas.between(0, 180) if canvas.chance(0.25) else 90 * canvas.chance(0.5))
+        corners = np.round(cv2.boxPoints((centre, (length, width), angle)) * 8).astype(np.int32)
+        cv2.fillConvexPoly(room, corners, canvas.colour(0.03, 1.1, tint=0.15).tolist(), shift=3)
+    return blur(room, 0.55)
 
 
 def _furnish(wall: Canvas, room: Floats, scenes: Sequence[Pixels]) -> Floats:
@@ -54,4 +71,4 @@ def _part_of(canvas: Canvas, scenes: Sequence[Pixels], smallest: float, largest:
     side = max(1, round(min(scene.shape[:2]) * canvas.between(smallest, largest)))
     top, left = (canvas.rng.integers(length - side + 1) for length in scene.shape[:2])
     part = cv2.resize(scene[top : top + side, left : left + side], (canvas.size, canvas.size))
-    return part.astype(np.float32) / 255
+    return (part[:, ::-1] if canvas.chance(0.5) else part).astype(np.float32) / 255

@@ -18,7 +18,7 @@ from bonaface.synthesis.recapture import SPECIES, Simulator
 from bonaface.synthesis.recapture.camera import photograph
 from bonaface.synthesis.recapture.canvas import Canvas
 
-_REAL_SHARE = 0.12
+_REAL_SHARES = (0.2, 0.1)
 _UNTOUCHED_SHARE = 0.07
 _RARE_SPECIES = ("cut_out", "paper_mask")
 
@@ -46,7 +46,7 @@ class Material:
         if rng.random() < _UNTOUCHED_SHARE:
             views[0] = _any_view(self.portraits, span, rng, degraded=False)
         for place, real in enumerate((self.real_live, self.real_attacks)):
-            if real and rng.random() < _REAL_SHARE:
+            if real and rng.random() < _REAL_SHARES[place]:
                 views[place] = _any_view(real, span, rng, degraded=rng.random() < 0.8)
         return [view[:, ::-1] for view in views] if rng.random() < 0.5 else views
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bonaface.datasets import keyword
 from bonaface.evaluation.sources import open_source
 from bonaface.face import Portrait, read_portrait
 from bonaface.profiles import Profile
@@ -16,7 +17,7 @@ from bonaface.training.liveness.examples import Material
 from bonaface.training.liveness.scenes import read_scenes
 
 Portraits = Annotated[Path, typer.Argument(help="A manifest of bona fide photos, with a split column.")]
-Scenes = Annotated[Path | None, typer.Option(help="A folder of .exr panoramas of places.")]
+Scenes = Annotated[Path | None, typer.Option(help="A folder of places: .jpg photos or .exr panoramas.")]
 
 
 def gather(
@@ -30,7 +31,10 @@ def gather(
         people.append(isolate(portrait))
         untouched += [portrait] * (len(sitters) % 3 == 0)
     further = [face for path in sorted(faces.glob("*.jpg") if faces else ()) if (face := read_portrait(path))]
-    live, attacks = (list(_real_captures(captures, attack=attack)) for attack in (False, True))
+    live, attacks = (
+        [frame for source in captures for frame in real_captures(source, "train", attack=attack)]
+        for attack in (False, True)
+    )
     # The few faces in everyday light count four times. Webcam frames repeat one another.
     people += [*map(isolate, live[::2]), *[isolate(face) for face in further] * 4]
     return Material(Simulator(people, read_scenes(scenes)), untouched + further, live, attacks)
@@ -41,9 +45,12 @@ def unseen_people(portraits: Path, split: str, scenes: Path | None) -> Simulator
     return Simulator(people, read_scenes(scenes))
 
 
-def _real_captures(sources: Sequence[Path], *, attack: bool) -> Iterator[Portrait]:
-    """The frames of every row of this class that is not kept for validation or testing."""
-    for source in sources:
-        for entry in open_source(source):
-            if entry.label and entry.is_attack == attack and entry.cells.get("split", "") in ("", "train"):
-                yield from read_capture(entry.path, Profile())[0]
+def real_captures(source: Path, split: str, *, attack: bool) -> Iterator[Portrait]:
+    """The frames of one class in one split. Rows that name no split are for training."""
+    for entry in open_source(source):
+        if (
+            entry.label
+            and entry.is_attack == attack
+            and (keyword(entry.cells.get("split", "")) or "train") == split
+        ):
+            yield from read_capture(entry.path, Profile())[0]
