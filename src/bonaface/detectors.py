@@ -38,6 +38,8 @@ class Explainer(Protocol):
 
 # Each package has `load(name)`. "differential-demorph" belongs to the package of "differential".
 _PACKAGES = {"morph": "morph", "differential": "differential", "liveness": "presentation"}
+# These have `load_folder(folder)`. Every other method is a baseline.
+_PACKAGES_BY_METHOD = {"patch-resnet": "morph", "fusion": "differential", "recapture-network": "presentation"}
 
 
 def load_detector(source: DetectorSource) -> Detector:
@@ -55,10 +57,8 @@ def load_detector(source: DetectorSource) -> Detector:
 
 @cache
 def _trained(folder: Path, _changed_at: int) -> Detector:
-    if _Method.read(folder / CARD_FILE).method == "fusion":
-        from bonaface.differential import load_folder
-
-        return load_folder(folder)
+    if package := _PACKAGES_BY_METHOD.get(_Method.read(folder / CARD_FILE).method):
+        return cast(Detector, import_module(f"bonaface.{package}").load_folder(folder))
     from bonaface.baselines import load_trained
 
     return load_trained(folder)

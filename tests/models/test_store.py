@@ -37,7 +37,9 @@ def test_a_model_is_fetched_once(served, tmp_path):
     assert read_weights(served) == CONTENT
 
 
-@pytest.mark.parametrize("offered", [bz2.compress(b"other"), bz2.compress(CONTENT)[:30], b"BZh9 nonsense", None])
+@pytest.mark.parametrize(
+    "offered", [bz2.compress(b"other"), bz2.compress(CONTENT)[:30], b"BZh9 nonsense", None]
+)
 def test_a_wrong_download_is_not_stored_and_the_error_says_what_to_do(served, tmp_path, offered):
     (tmp_path / "model.bz2").write_bytes(offered) if offered else (tmp_path / "model.bz2").unlink()
     with pytest.raises(ModelError, match="models add"):

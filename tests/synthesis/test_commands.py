@@ -80,7 +80,9 @@ def test_points_are_read_as_people_save_them(tmp_path, name, text):
     assert read_points(tmp_path / name, (100, 100)).tolist() == [[10.5, 20], [80, 25], [40, 90]]
 
 
-@pytest.mark.parametrize("text", ["4\n1 2\n30 40\n50 6\n", "3\n0.1 0.2\n0.8 0.2\n0.4 0.9", "3\n1 2\n900 3\n4 50"])
+@pytest.mark.parametrize(
+    "text", ["4\n1 2\n30 40\n50 6\n", "3\n0.1 0.2\n0.8 0.2\n0.4 0.9", "3\n1 2\n900 3\n4 50"]
+)
 def test_points_that_are_cut_off_or_on_another_scale_are_refused(tmp_path, text):
     (tmp_path / "p.tem").write_text(text)
     with pytest.raises(TableError):

@@ -75,13 +75,17 @@ def test_each_setting_has_a_repeatable_effect(pair, change):
     assert np.array_equal(changed, morph(*pair, replace(Recipe(), **change), seed=1).pixels)
 
 
-@pytest.mark.parametrize("wrong", [{"shape": 1.5}, {"colour": float("nan")}, {"keep": ("ears",)}, {"warp": "x"}])
+@pytest.mark.parametrize(
+    "wrong", [{"shape": 1.5}, {"colour": float("nan")}, {"keep": ("ears",)}, {"warp": "x"}]
+)
 def test_a_wrong_setting_is_refused(wrong):
     with pytest.raises(UsageError):
         Recipe(**wrong)
 
 
-@pytest.mark.parametrize(("file_format", "kilobytes"), [("jpg", 15), ("jp2", 15), ("jp2", None), ("png", None)])
+@pytest.mark.parametrize(
+    ("file_format", "kilobytes"), [("jpg", 15), ("jp2", 15), ("jp2", None), ("png", None)]
+)
 def test_delivery_fits_the_size_and_marks_the_file(portraits, file_format, kilobytes):
     delivery = Delivery(passport_crop=True, print_scan=True, format=file_format, kilobytes=kilobytes)
     content = deliver(portraits[0], delivery)

@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -22,8 +21,7 @@ _COMMANDS = (
     "check compare liveness morph score evaluate vulnerability calibrate train serve study models demo"
 )
 for _name in _COMMANDS.split():
-    if find_spec(f"bonaface.cli.{_name}"):
-        import_module(f"bonaface.cli.{_name}").register(app)
+    import_module(f"bonaface.cli.{_name}").register(app)
 
 
 def _show_version(wanted: bool) -> None:
