@@ -50,7 +50,10 @@ def judge(
 def _judge_frames(source: PhotoSource, model: Detector, profile: Profile) -> Judgement:
     frames, quality = usable_frames(read_capture(source, profile)[0])
     score = median(map(model.score, frames)) if frames else None
-    return _decided(score, model, profile, list(quality.problems.values()))
+    problems = list(quality.problems.values())
+    threshold = profile.threshold_for(model.identity, model.threshold)
+    finding = Finding.at_threshold(score, threshold, model.identity, reliable=not problems)
+    return Judgement(finding, *decide({model.task: finding}, problems=problems))
 
 
 def _judge_pair(
@@ -62,9 +65,3 @@ def _judge_pair(
     judged = judge_pair(document, frames, detector, profile)
     assert judged.differential
     return Judgement(judged.differential, judged.outcome, judged.reasons, match=judged.match)
-
-
-def _decided(score: float | None, model: Detector, profile: Profile, problems: list[str]) -> Judgement:
-    threshold = profile.threshold_for(model.identity, model.threshold)
-    finding = Finding.at_threshold(score, threshold, model.identity, reliable=not problems)
-    return Judgement(finding, *decide({model.task: finding}, problems=problems))

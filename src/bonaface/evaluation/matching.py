@@ -50,7 +50,7 @@ def vulnerability_of_photos(
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise UsageError(f"The number of attempts must lie between 1 and {MAX_ATTEMPTS}.")
     source = open_source(manifest, split=split, require=["label", "subject"])
-    names = tuple(dict.fromkeys(map(os.fspath, matchers)))
+    names = tuple(dict.fromkeys(os.fspath(each) for each in matchers))
     loaded = [_load(name) for name in names]
     morphs, genuine, probes = _sort_photos(source)
     origins = {entry.path: _origins(entry, source.folder) for entry in source}

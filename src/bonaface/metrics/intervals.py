@@ -103,7 +103,7 @@ class Sample:
     def thresholds_near(self, threshold: float) -> Floats:
         """Every score close to `threshold`, and ever fewer further off: enough to choose it again."""
         places = self.scores.searchsorted(threshold) + self._steps
-        return self.scores[places.clip(0, len(self) - 1)]
+        return self.scores.take(np.asarray(places), mode="clip")
 
     @cached_property
     def _steps(self) -> Integers:

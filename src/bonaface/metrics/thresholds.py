@@ -54,11 +54,13 @@ def threshold_for_eer(bona_fide: Scores, attack: Scores) -> float:
         false_alarms, misses = errors(threshold)
         return abs(false_alarms - misses), false_alarms + misses
 
-    candidates = [math.nextafter(max(genuine[-1], attacks[-1]), math.inf)]
+    below, above = -math.inf, math.nextafter(max(genuine[-1], attacks[-1]), math.inf)
     for scores in (genuine, attacks):
-        place = bisect_left(scores, True, key=crossed)
-        candidates.extend(scores[max(place - 1, 0) : place + 1])
-    return _midway_down(min(sorted(candidates), key=distance), genuine, attacks)
+        between = scores[scores.searchsorted(below, "right") : scores.searchsorted(above)]
+        place = bisect_left(between, True, key=crossed)
+        below = between[place - 1] if place else below
+        above = between[place] if place < len(between) else above
+    return _midway_down(min(below, above, key=distance), genuine, attacks)
 
 
 def threshold_for_lowest_hter(bona_fide: Scores, attack: Scores) -> float:

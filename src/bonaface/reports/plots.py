@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from io import StringIO
+from typing import Literal
 
 import numpy as np
 from markupsafe import Markup
@@ -47,7 +48,7 @@ def distributions(samples: Mapping[str, Floats], threshold: float, x_label: str,
     return finish(axes, plain(title), "best")
 
 
-def finish(axes: Axes, title: str, legend_at: str) -> Markup:
+def finish(axes: Axes, title: str, legend_at: Literal["best", "upper right", "lower right"]) -> Markup:
     axes.set_title(title, loc="left", fontsize=11)
     axes.legend(loc=legend_at, fontsize=9)
     return inline_svg(axes)

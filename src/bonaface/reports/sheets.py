@@ -29,6 +29,6 @@ def rate(figure: Estimate | None) -> str:
     """An error rate with its interval. A sample without errors shows only how high the rate may be."""
     if figure is None:
         return "too few samples"
-    if figure == 0 and figure.low == 0:
+    if not figure and not figure.low:
         return f"none seen (up to {percent(figure.high)})"
     return f"{percent(figure)} ({percent(figure.low)[:-1]} to {percent(figure.high)[:-1]})"
