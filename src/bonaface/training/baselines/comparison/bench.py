@@ -1,7 +1,7 @@
 """What the comparison's tables share: training, scoring and timing, each kept for the next run."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -91,8 +91,3 @@ def joint_error_rates(validation: Sequence[Path], *further: Sequence[Path]) -> l
 
 def percent(rate: float) -> str:
     return f"{100 * rate:.1f}"
-
-
-def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -9,13 +9,8 @@ from bonaface.datasets import Entry, read_manifest, write_table
 from bonaface.metrics import apcer, bpcer
 from bonaface.training.baselines import Settings, records
 from bonaface.training.baselines.comparison import sets
-from bonaface.training.baselines.comparison.bench import (
-    Bench,
-    detector_row,
-    joint_error_rates,
-    markdown,
-    percent,
-)
+from bonaface.training.baselines.comparison.bench import Bench, detector_row, joint_error_rates, percent
+from bonaface.training.markdown import markdown
 
 _METHODS = tuple(name for name, method in METHODS.items() if method.task == "liveness")
 _LOOP_FALSE_ALARMS = 0.05

@@ -7,13 +7,8 @@ from bonaface.datasets import read_manifest, write_table
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
 from bonaface.training.baselines import NetworkSettings, Settings, records
 from bonaface.training.baselines.comparison import sets
-from bonaface.training.baselines.comparison.bench import (
-    Bench,
-    detector_row,
-    joint_error_rates,
-    markdown,
-    percent,
-)
+from bonaface.training.baselines.comparison.bench import Bench, detector_row, joint_error_rates, percent
+from bonaface.training.markdown import markdown
 
 _SINGLE = tuple(name for name, method in METHODS.items() if method.task == "morph")
 
