@@ -27,6 +27,7 @@ by_car <- function(d) {
   result <- suppressWarnings(summary(fit, multivariate = FALSE))
   terms <- unclass(result$univariate.tests)[-1, ]
   corrected <- unclass(result$pval.adjustments)
+  if (max(d$f) == 2) corrected[] <- NA  # With nothing to correct, car leaves zeros.
   data.frame(term = rownames(terms), df = terms[, 2], df_error = terms[, 4], f = terms[, 5], p = terms[, 6],
              partial_eta_squared = terms[, 1] / (terms[, 1] + terms[, 3]),
              p_greenhouse_geisser = corrected[match(rownames(terms), rownames(corrected)), 2])

@@ -136,7 +136,7 @@ def test_the_matcher_stands_beside_people_and_names_stay_text(analysed, built, t
     with pytest.raises(UsageError, match="face group 'a'"):
         analysed(HEADER + FOUR, folder)
     with pytest.raises(UsageError, match="another study"):
-        analysed(HEADER.replace("\n", ",study\n") + rows.replace("\n", ",s0\n"), folder)
+        analysed(HEADER.replace("\n", ",bonaface_study\n") + rows.replace("\n", ",s0\n"), folder)
 
 
 def test_the_commands_simulate_and_analyse(cli, tmp_path):

@@ -11,7 +11,7 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
-from bonaface.errors import TableError
+from bonaface.errors import InputError, TableError
 from bonaface.study.analysis import analyse_study
 from bonaface.study.app import create_app
 from bonaface.study.sessions import Sessions
@@ -130,6 +130,7 @@ def test_bad_requests_record_nothing(study, folder):
         assert stranger.post("/api/session", json=body).status_code == 422
     assert not list(folder.glob("*.csv"))
     client = join(app)
+    assert client.get("/api/trials/1/left?participant=someone-before").status_code == 403
     assert {answer(client, 1, response).status_code for response in (0, 6, 2.5, "1", True, None)} == {422}
     assert client.post("/api/questionnaire", json={"answers": [""] * 5}).json()["step"] == "trial"
     assert client.post("/api/questionnaire", json={"answers": []}).status_code == 422
@@ -143,6 +144,16 @@ def test_answers_are_never_added_to_another_table(study, folder):
     (folder / "responses.csv").write_text("participant;response\n1;2\n")
     with pytest.raises(TableError, match="header must be"):
         Sessions(study, folder)
+
+
+def test_answers_can_be_analysed_after_the_pictures_are_deleted(study, folder):
+    answer(join(create_app(study, folder)), 1)
+    shutil.rmtree(folder / "stimuli")
+    result = analyse_study(folder)
+    assert (result.participants, result.matcher) == (1, None)
+    assert "matcher's AUC is missing" in result.notes[-1]
+    with pytest.raises(InputError, match="t001-left"):
+        analyse_study(folder, folder)
 
 
 def test_another_address_needs_a_token(cli, tmp_path):

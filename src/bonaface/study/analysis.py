@@ -12,7 +12,7 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.datasets import keyword
-from bonaface.errors import UsageError
+from bonaface.errors import BonafaceError, UsageError
 from bonaface.study.folder import RESPONSES_FILE, STUDY_FILE, read_study
 from bonaface.study.responses import Responses, read_responses
 from bonaface.study.simulation import AUC_RANGE, DEFAULT_EFFECT, Design, Power, estimate_power
@@ -94,28 +94,32 @@ def analyse_study(
     source: Path, folder: Path | None = None, *, matcher: Path | None = None, effect: float = DEFAULT_EFFECT
 ) -> Analysis:
     """Analyse a table of answers, or a study folder's own. With the folder, the matcher takes part too."""
-    if source.is_dir():
-        source, folder = source / RESPONSES_FILE, folder or source
-    responses = read_responses(source)
-    if folder is None and responses.studies and (source.parent / STUDY_FILE).is_file():
-        folder = source.parent
-    if folder is None:
-        if matcher:
-            raise UsageError("--matcher needs the study's pictures: give its folder with --study.")
-        return analyse(responses, effect=effect)
+    table = source / RESPONSES_FILE if source.is_dir() else source
+    responses = read_responses(table)
+    analysis, matched = analyse(responses, effect=effect), None
+    beside = table.parent if responses.studies and (table.parent / STUDY_FILE).is_file() else None
+    if pictures := folder or beside:
+        try:
+            matched = _match(responses, pictures, matcher)
+        except BonafaceError as error:
+            if folder or matcher:
+                raise
+            # The matcher was not asked for, so it must not stand in the way of the people's results.
+            return replace(analysis, notes=[*analysis.notes, f"The matcher's AUC is missing. {error}"])
+    elif matcher:
+        raise UsageError("--matcher needs the study's pictures: give its folder with --study.")
+    return replace(analysis, matcher=matched, notes=analysis.notes + (matched.notes if matched else []))
+
+
+def _match(responses: Responses, folder: Path, matcher: Path | None) -> MatcherResult:
     from bonaface.study.matching import match_study
 
     study = read_study(folder)
     if responses.studies - {study.id}:
-        raise UsageError(
-            f"{source} has answers to another study than {folder}, so the pairs are not the same."
-        )
+        raise UsageError(f"There are answers to another study than {folder}, so the pairs are not the same.")
     if strange := {*map(keyword, responses.face_groups)} - {*map(keyword, study.face_groups)}:
-        raise UsageError(
-            f"{source} has the face group {min(strange)!r}, which the study in {folder} does not."
-        )
-    analysis, matched = analyse(responses, effect=effect), match_study(study, folder, matcher)
-    return replace(analysis, matcher=matched, notes=analysis.notes + matched.notes)
+        raise UsageError(f"The answers have the face group {min(strange)!r}, and {folder} does not.")
+    return match_study(study, folder, matcher)
 
 
 def analyse(responses: Responses, *, effect: float = DEFAULT_EFFECT) -> Analysis:

@@ -65,7 +65,9 @@ def create_app(study: Study, folder: Path, *, practice: bool = False) -> FastAPI
         return sessions.find(request.cookies.get(cookie, ""))
 
     def enrolled(request: Request) -> Participant:
-        if participant := visitor(request):
+        participant = visitor(request)
+        # A tab left open names its own participant, while the cookie may be the next person's.
+        if participant and request.query_params.get("participant", participant.code) == participant.code:
             return participant
         raise HTTPException(403, "This session has ended. Reload the page.")
 

@@ -136,9 +136,8 @@ def _lacks(stratum: str, people: Sequence[Person], drawn: Sequence[Pairing], per
             need = f"{condition.photos} usable photo{'s' * (condition.photos > 1)}"
             if not condition.same_identity:
                 need += " and a partner of their age band with a photo to spare"
-            taken = (
-                f", of whom other trials need {rest}" if (rest := sum(suitable) - filled[condition]) else ""
-            )
+            spent = sum(suitable) > filled[condition]
+            taken = ", but other trials need these people or their photos" * spent
             yield (
                 f"- {stratum}, {condition.image_type}, {'same' if condition.same_identity else 'different'} "
                 f"identity: lacks {missing} {'person' if missing == 1 else 'people'} with {need} "

@@ -62,7 +62,7 @@ def _beside_the_matcher(analysis: Analysis, matched: MatcherResult) -> Markup:
 
 
 def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title: str) -> Markup:
-    """Colour tells the series apart, and a morph's bar is hatched. Whiskers are 95% intervals."""
+    """Colour tells the series apart, and a morph's bar is pale. Whiskers are 95% intervals."""
     axes = new_axes(x_label, y_label, size=(min(max(5.2, 0.22 * len(bars) * len(clusters)), 11), 4.4))
     series, width = list(dict.fromkeys(name for name, _ in bars)), 0.8 / len(bars)
     for place, ((name, kind), means) in enumerate(bars.items()):
@@ -75,7 +75,6 @@ def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title
             yerr=np.abs([low - mean, high - mean]),
             color=(colour, 0.25 if kind == "morph" else 0.85),
             edgecolor=colour,
-            hatch="///" if kind == "morph" else None,
             error_kw={"linewidth": 1, "capsize": 2},
             label=f"{plain(name)}, {kind}",
         )

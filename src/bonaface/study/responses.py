@@ -42,7 +42,7 @@ class Responses:
     simulated: bool = False
     unanswered: int = 0
     studies: frozenset[str] = frozenset()
-    """The ids in the column `study`, if there is one."""
+    """The ids in the column `bonaface_study`, if there is one."""
 
 
 def read_responses(path: Path) -> Responses:
@@ -68,7 +68,7 @@ def read_responses(path: Path) -> Responses:
         own_groups.add(block, block.texts("participant_group"))
         face_groups.add(block, block.texts("face_group"))
         parts.append([_codes(block, column, read) for column, read in readers.items()])
-        studies.update(filter(None, block.texts("study").unique()))
+        studies.update(filter(None, block.texts("bonaface_study").unique()))
         simulated |= any(_TRUTH.get(keyword(text)) for text in block.texts(SIMULATED).unique())
     if not parts:
         raise TableError(f"{path} has a header but no rows.")

@@ -19,7 +19,7 @@ _PARTICIPANTS, _QUESTIONNAIRE = "participants.csv", "questionnaire.csv"
 _COLUMNS = {
     _PARTICIPANTS: "participant participant_group consented_at key",
     RESPONSES_FILE: "participant participant_group face_group image_type same_identity response "
-    "response_time_ms gender trial position answered_at study",
+    "response_time_ms gender trial position answered_at bonaface_study",
     _QUESTIONNAIRE: "participant question answer",
 }
 
@@ -51,7 +51,7 @@ class Sessions:
             for row in self._rows(_PARTICIPANTS)
         }
         for row in self._rows(RESPONSES_FILE):
-            if row.text("study") != study.id:
+            if row.text("bonaface_study") != study.id:
                 raise row.fault("this answer is from another study. Move the file away")
             if participant := by_code.get(row.text("participant")):
                 participant.answered.add(row.text("trial"))
@@ -87,7 +87,7 @@ class Sessions:
                 return None
             trial = coming[position]
             row = trial.model_dump() | {"response": response, "response_time_ms": time_ms, "trial": trial.id}
-            row |= {"position": position, "answered_at": _now(), "study": self._study.id}
+            row |= {"position": position, "answered_at": _now(), "bonaface_study": self._study.id}
             self._append(RESPONSES_FILE, participant, [row])
             participant.answered.add(trial.id)
             return trial

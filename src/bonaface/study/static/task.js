@@ -6,8 +6,10 @@ const BLANK_MS = 300;
 
 let study, state, shownAt, ahead;
 
+const own = (path) => `${path}?participant=${state.participant ?? ""}`;
+
 const send = (path, body) =>
-  request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  request(own(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
 /** Wrap an event's handler, so that a failure is shown and can be tried again. */
 const handled = (work) => async (event) => {
@@ -46,8 +48,7 @@ function open(step) {
 function loadPair(position) {
   const pictures = Promise.all(
     ["left", "right"].map(async (side) => {
-      // Without the code, a browser could show the next participant the last one's picture from memory.
-      const src = `/api/trials/${position}/${side}?${state.participant}`;
+      const src = own(`/api/trials/${position}/${side}`);
       const picture = element("img", { src, alt: `The face on the ${side}`, draggable: false });
       await picture.decode();
       return picture;
