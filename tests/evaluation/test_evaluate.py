@@ -145,6 +145,8 @@ def test_operating_points_count_the_photos_for_review(table):
     assert found["BPCER at most 1%"] == pytest.approx((98 + 182, 182, 18))
     assert found["APCER at most 1%"] == pytest.approx((882 + 198, 198, 2))
     assert "BPCER at most 0.1%" not in found
+    unseen = evaluate(file, threshold=100, volume=10_000, prevalence=0.02).operating_points[0]
+    assert (unseen.to_review, unseen.most_to_review) == pytest.approx((180, 180 + 9800 * 0.037), abs=1)
 
 
 def test_morphs_go_by_their_own_terms(table):

@@ -11,8 +11,9 @@ from PIL import Image
 
 import bonaface
 from bonaface.datasets import read_manifest
-from bonaface.errors import UsageError
+from bonaface.errors import InputError, UsageError
 from bonaface.evaluation import evaluate, score
+from bonaface.evaluation.outside import load_own_detector
 
 RED_SHARE = """
 import pathlib, time
@@ -147,6 +148,16 @@ def test_an_onnx_file_is_fed_as_described(swatches, network, description, expect
     assert scores_of(tmp_path / "scores.csv") == pytest.approx(expected, abs=1e-6)
 
 
+def test_an_onnx_file_can_be_fed_the_face_alone(network, astronaut, portraits):
+    detector = load_own_detector(str(network(face_crop=0.5)), "run")
+    left, top, right, bottom = portraits[1].box.ravel().astype(int)
+    inset = (right - left) // 4
+    middle = astronaut[top + inset : bottom - inset, left + inset : right - inset, 0]
+    assert detector.function(astronaut) == pytest.approx(middle.mean() / 255, abs=0.03)
+    with pytest.raises(InputError, match="No face"):
+        detector.function(astronaut * 0)
+
+
 def test_a_killed_run_goes_on_where_it_stopped(swatches, script, tmp_path, cli):
     words = ["score", swatches, "--detector", script, "--out", out := tmp_path / "s.csv", "--workers", "1"]
     (tmp_path / "pause").touch()
@@ -159,6 +170,8 @@ def test_a_killed_run_goes_on_where_it_stopped(swatches, script, tmp_path, cli):
     assert cli(*words).returncode == 0
     assert scores_of(out) == [0.2, 0.4, 0.8, 1]
     assert calls.read_text() == "....."
+    with pytest.raises(UsageError, match="never replaces a finished one"):
+        score(swatches, script, out)
 
 
 def test_a_cluster_gives_the_same_rows(swatches, network, tmp_path):

@@ -89,7 +89,7 @@ def test_an_oulu_protocol_selects_its_videos(protocol, lists, tmp_path):
     lines = {"Train": "+1,1_1_01_1\r\n", "Dev": "", "Test": "-2,6_3_36_4\n"}
     grow(tmp_path, "OULU-NPU", {f"Protocols/{lists.format(split)}": text for split, text in lines.items()})
     assert [each.species for each in open_source(tmp_path, protocol=protocol)] == ["", "replay"]
-    assert [each.path.stem for each in open_source(tmp_path, protocol=protocol, split="Test")] == ["6_3_36_4"]
+    assert [each.path.stem for each in open_source(tmp_path, protocol=protocol, split="Eval")] == ["6_3_36_4"]
 
 
 def test_mistakes_are_named(tmp_path):

@@ -1,6 +1,6 @@
 """Manifests, score files and the layouts of public data sets."""
 
-from bonaface.datasets.manifests import MANIFEST_SUFFIXES, Entry, iter_manifest, read_manifest
+from bonaface.datasets.manifests import MANIFEST_SUFFIXES, Entry, iter_manifest, read_manifest, split_name
 from bonaface.datasets.tables import Row, Table, keyword, open_table
 from bonaface.datasets.writing import csv_line, write_table
 
@@ -14,5 +14,6 @@ __all__ = [
     "keyword",
     "open_table",
     "read_manifest",
+    "split_name",
     "write_table",
 ]

@@ -8,11 +8,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bonaface.datasets import labels
-from bonaface.datasets.tables import Row, Table, open_table
+from bonaface.datasets.tables import Row, Table, keyword, open_table
 from bonaface.errors import TableError
 from bonaface.results import Decision
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv"})
+
+_SPLITS = {
+    "training": "train",
+    **dict.fromkeys(("valid", "val", "development", "devel", "dev"), "validation"),
+    **dict.fromkeys(("testing", "evaluation", "eval"), "test"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +32,25 @@ class Entry:
     subject: str = ""
     second_subject: str = ""
     cells: Mapping[str, str] = field(default_factory=dict)
-    """Every column as it was written, such as `cells["split"]`."""
+    """Every column as it was written, such as `cells["gender"]`."""
 
     @property
     def is_attack(self) -> bool:
         return self.label is Decision.ATTACK
 
     @property
+    def split(self) -> str:
+        """As by `split_name`, or "" without one."""
+        return split_name(self.cells.get("split", ""))
+
+    @property
     def subjects(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.subject, self.second_subject)))
+
+
+def split_name(text: str) -> str:
+    """Spell a split one way: train, validation or test, if it is one of these under any usual name."""
+    return _SPLITS.get(word := keyword(text), word)
 
 
 def open_manifest(path: str | os.PathLike[str]) -> Table:

@@ -7,6 +7,7 @@ from bonaface.errors import UsageError
 from bonaface.evaluation.choices import Criterion
 from bonaface.evaluation.results import OperatingPoint
 from bonaface.evaluation.strata import Strata
+from bonaface.metrics import estimates
 
 APCER_TARGETS = (0.1, 0.05, 0.01)
 BPCER_TARGETS = (0.1, 0.01, 0.001)
@@ -80,16 +81,17 @@ def operating_points(
     attacks = volume * prevalence * len(strata.attack) / attack_rows
     genuine = volume * (1 - prevalence) * len(strata.bona_fide) / (len(strata.failed) - attack_rows)
     for use, rule, chosen in thresholds:
-        bpcer = metrics.bpcer(strata.bona_fide.scores, chosen)
+        bpcer = estimates.bpcer(strata.bona_fide, chosen)
         apcer = max(metrics.apcer(sample.scores, chosen) for sample in strata.scored_species)
         caught = attacks * (1 - apcer)
         yield OperatingPoint(
             use,
             rule,
             strata.convert(chosen),
-            bpcer,
+            float(bpcer),
             apcer,
             to_review=genuine * bpcer + caught,
+            most_to_review=genuine * bpcer.high + caught,
             attacks_in_review=caught,
             attacks_missed=attacks * apcer,
             without_score=max(volume - genuine - attacks, 0),

@@ -59,6 +59,8 @@ class OperatingPoint:
     bpcer: float
     apcer: float
     to_review: float
+    most_to_review: float
+    """With BPCER at the upper end of its interval."""
     attacks_in_review: float
     attacks_missed: float
     without_score: float

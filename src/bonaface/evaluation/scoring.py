@@ -67,6 +67,10 @@ def score(
     placed = ["relative_to"] if way_back != Path() or "relative_to" in inputs.columns else []
     selection = {"source": way_back.as_posix(), "split": split or "", "protocol": protocol or ""}
     output = Output(out, scorer.settings | selection, [*kept, *scorer.columns, *placed], [os.fspath(source)])
+    if scorer.forgets and out.exists() and not output.journal.exists():
+        raise UsageError(
+            f"{out} exists, and a function's run never replaces a finished one. Choose another name."
+        )
     row = partial(_row, kept, way_back)
     if callable(detector):
         records = _run_here(partial(row, scorer.work), inputs, output)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from bonaface.batch.captures import find_captures
-from bonaface.datasets import Entry, iter_manifest, keyword, labels, layouts
+from bonaface.datasets import Entry, iter_manifest, labels, layouts, split_name
 from bonaface.datasets.manifests import open_manifest
 from bonaface.errors import UsageError
 from bonaface.results import Decision
@@ -68,9 +68,9 @@ def way_to(folder: Path, start: Path) -> Path:
 
 
 def _in_split(source: Source, split: str) -> Iterator[Entry]:
-    seen, wanted = set(), keyword(split)
+    seen, wanted = set(), split_name(split)
     for entry in source:
-        seen.add(name := keyword(entry.cells["split"]))
+        seen.add(name := entry.split)
         if name == wanted:
             yield entry
     if wanted not in seen:

@@ -118,7 +118,8 @@ def _groups(result: Evaluation, column: str) -> Sheet:
     ]
     gaps = [
         f"Largest {terms[name]} gap: {100 * gap.gap:.2f} points ({100 * gap.gap.low:.2f} to "
-        f"{100 * gap.gap.high:.2f}), {gap.highest} over {gap.lowest}."
+        f"{100 * gap.gap.high:.2f}), "
+        + (f"{gap.highest} over {gap.lowest}." if gap.gap else "as all are equal.")
         for name, gap in grouping.largest_gap.items()
         if gap
     ]
@@ -135,7 +136,7 @@ def _operating_points(result: Evaluation) -> Sheet:
             point.use,
             point.rule,
             f"{point.threshold:.6g}",
-            photos(point.to_review),
+            f"{photos(point.to_review)} (up to {photos(point.most_to_review)})",
             photos(point.attacks_in_review),
             photos(point.attacks_missed) if point.apcer else "none seen",
         ]
