@@ -1,9 +1,10 @@
 """One picture as each kind of file that people have, for timing, fuzzing and tests."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import BytesIO
 
+import av
 import pillow_heif
 from asn1crypto.parser import emit
 from PIL import Image
@@ -60,6 +61,27 @@ FORMATS: dict[str, Callable[[Image.Image], bytes]] = {
     "2005.dg2": lambda picture: dg2_2005(encode(picture, "JPEG", quality=95)),
     "2019.dg2": lambda picture: dg2_2019(encode(picture, "JPEG2000")),
 }
+
+
+VIDEO_CODECS = {"mp4": "libx264", "mov": "mpeg4", "3gp": "h263", "avi": "mjpeg", "webm": "libvpx"}
+
+
+def encode_video(pictures: Iterable[Image.Image], kind: str) -> bytes:
+    """A video of 30 frames a second."""
+    file = BytesIO()
+    with av.open(file, "w", format=kind) as container:
+        stream = container.add_stream(VIDEO_CODECS[kind], rate=30)
+        encoder = stream.codec_context
+        encoder.options = {"preset": "veryfast"} if kind == "mp4" else {}
+        encoder.pix_fmt, encoder.thread_count = "yuvj420p" if kind == "avi" else "yuv420p", 1
+        for number, picture in enumerate(pictures):
+            if number == 0:
+                encoder.width, encoder.height = picture.size
+            frame = av.VideoFrame.from_image(picture)
+            frame.pts = number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return file.getvalue()
 
 
 def phone_photo(picture: Image.Image) -> bytes:

@@ -31,7 +31,7 @@ REGISTER = 50_000_000
 class Batch(NamedTuple):
     seconds: float
     megabytes: float
-    """Of the command and its workers together, near the end."""
+    """Of the command and its workers together, three quarters of the way through."""
     own_seconds_each: float
     """The command's own CPU time per photo, which no number of workers takes off it."""
 
@@ -51,7 +51,7 @@ def batch(folder: Path, count: int, workers: int) -> Batch:
         out,
         f"--workers={workers}",
     ]
-    first, last, start = count // 10, count * 9 // 10, time.perf_counter()
+    first, last, start = count // 10, count * 3 // 4, time.perf_counter()
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
         process = psutil.Process(run.pid)
         for number, _ in enumerate(run.stdout):

@@ -9,22 +9,19 @@ import resource
 import sys
 import time
 from collections import Counter
-from io import BytesIO
 from pathlib import Path
 
-import av
 from matplotlib import cbook
 from PIL import Image
 
 import bonaface
-from benchmarks.samples import FORMATS
+from benchmarks.samples import FORMATS, VIDEO_CODECS, encode_video
 from bonaface.batch import Worker
 from bonaface.batch.jobs import fetch_face_models
 from bonaface.errors import InputError
 
 MEMORY_CAP = 2 * 2**30
 TIME_CAP_S = 30
-VIDEOS = {"mp4": "libx264", "mov": "mpeg4", "3gp": "h263", "avi": "mjpeg", "webm": "libvpx"}
 EXTREMES = (b"\0\0\0\0", b"\xff\xff\xff\xff", b"\x7f\xff\xff\xff", b"\x80", b"\0\0\x27\x00", b"\x84\xff\xff")
 
 
@@ -52,21 +49,6 @@ def mutate(content, dice, pieces=EXTREMES):
     return bytes(content)
 
 
-def video(picture, kind):
-    file = BytesIO()
-    with av.open(file, "w", format=kind) as container:
-        stream = container.add_stream(VIDEOS[kind], rate=15)
-        encoder = stream.codec_context
-        encoder.width, encoder.height, encoder.thread_count = 176, 144, 1
-        encoder.pix_fmt = "yuvj420p" if kind == "avi" else "yuv420p"
-        for step in range(6):
-            frame = av.VideoFrame.from_image(picture.rotate(step).resize((176, 144)))
-            frame.pts = step
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return file.getvalue()
-
-
 def cap_memory():
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     fetch_face_models()
@@ -74,7 +56,7 @@ def cap_memory():
 
 def judge(kind, content):
     start = time.process_time()
-    result = (bonaface.liveness if kind in VIDEOS else bonaface.check)(content)
+    result = (bonaface.liveness if kind in VIDEO_CODECS else bonaface.check)(content)
     if any("MemoryError" in reason for reason in result.reasons):
         raise MemoryError
     return result.outcome.value, time.process_time() - start
@@ -83,7 +65,8 @@ def judge(kind, content):
 def main(count, seed, keep):
     picture = Image.open(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)).crop((90, 90, 442, 378))
     files = {kind: encode(picture) for kind, encode in FORMATS.items()}
-    files |= {kind: video(picture, kind) for kind in VIDEOS}
+    frames = [picture.rotate(step) for step in range(8)]
+    files |= {kind: encode_video(frames, kind) for kind in VIDEO_CODECS}
     tally, slowest = Counter(), 0
     with Worker(cap_memory) as worker:
         for number in range(count):
@@ -97,7 +80,7 @@ def main(count, seed, keep):
                 print(f"{number}.{kind}: {error}", flush=True)
                 if keep:
                     (keep / f"{number}.{kind}").write_bytes(content)
-            tally["videos" if kind in VIDEOS else "images", outcome] += 1
+            tally["videos" if kind in VIDEO_CODECS else "images", outcome] += 1
     for (what, outcome), total in sorted(tally.items()):
         print(f"{what}, {outcome}: {total}")
     print(f"Slowest: {slowest:.2f} s of CPU time.")

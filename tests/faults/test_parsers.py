@@ -8,7 +8,7 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from benchmarks.samples import dg2_2005, dg2_2019, encode
+from benchmarks.samples import dg2_2005, dg2_2019, encode, encode_video
 from bonaface.batch import Output
 from bonaface.batch.output import open_output
 from bonaface.datasets import read_manifest
@@ -19,7 +19,7 @@ from bonaface.media.containers import is_cut_off
 from bonaface.models.card import CARD_FILE, SHIPPED, ModelCard
 from bonaface.profiles import Profile, SiteThreshold, load_profile
 from bonaface.synthesis.points import read_points
-from tests.faults.fuzz import EXTREMES, mutate, video
+from tests.faults.fuzz import EXTREMES, mutate
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
 
@@ -78,7 +78,7 @@ def test_video_containers(kind, container):
     answers = set()
     fuzz(
         lambda content: answers.add(is_cut_off(BytesIO(content), container)),
-        video(Image.new("RGB", (8, 8)), kind),
+        encode_video([Image.new("RGB", (32, 32))] * 6, kind),
     )
     assert answers == {True, False}
 
