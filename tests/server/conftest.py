@@ -45,7 +45,9 @@ def serving():
     @contextmanager
     def serve(service, token=None):
         app = Guards(create_app(service), token=token, max_body_bytes=20 * 2**20)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+        )
         with socket.create_server(("127.0.0.1", 0)) as listener:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -53,7 +55,7 @@ def serving():
             try:
                 yield f"http://127.0.0.1:{listener.getsockname()[1]}"
             finally:
-                server.should_exit = server.force_exit = True
+                server.should_exit = True
                 thread.join()
 
     return serve

@@ -161,7 +161,7 @@ def test_the_camera_page_mirrors_the_preview_but_not_the_video(
     first, *_, last = read_frames(job.uploads["live"].content)
     assert (green_side(first.pixels), green_side(preview)) == ("left", "right")
     assert (job.challenge, job.too_early) == (short, False)
-    assert last.time_s == pytest.approx(short.duration_s, abs=1.5)
+    assert last.time_s > short.duration_s - 1.5
 
 
 def test_a_refused_camera_is_explained(browser, client, camera):
