@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bonaface.datasets import Entry, keyword, read_manifest
+from bonaface.datasets import Entry, read_manifest
 from bonaface.errors import InputError, TableError
 from bonaface.face import Portrait, read_portrait
 from bonaface.face.matcher import Embedder
@@ -31,7 +31,7 @@ class Person:
 
 
 def read_people(manifest: Path, false_alarm_rate: float) -> list[Person]:
-    """Read a manifest of genuine pairs. Without a `split` column, everybody counts as validation."""
+    """Read a manifest of genuine pairs. Anybody without a `split` counts as validation."""
     photos: dict[str, dict[Path, None]] = {}
     splits: dict[str, str] = {}
     for entry in read_manifest(manifest, require=("live", "subject")):
@@ -58,7 +58,7 @@ def read_people(manifest: Path, false_alarm_rate: float) -> list[Person]:
 
 
 def split_of(entry: Entry) -> str:
-    split = keyword(entry.cells.get("split", "validation"))
+    split = entry.split or "validation"
     if split not in SPLITS:
         raise TableError(f"The split of {entry.path} is '{split}', not one of: {', '.join(SPLITS)}.")
     return split
