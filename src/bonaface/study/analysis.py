@@ -78,8 +78,8 @@ class Analysis:
                 "face_group": given.face_groups[face],
                 "image_type": given.image_types[kind],
                 "answers": int(answers),
-                "auc": _known(auc[who, face, kind]),
-                "same_identity_accuracy": _known(accuracy[who, face, kind]),
+                "auc": _known(auc.item(who, face, kind)),
+                "same_identity_accuracy": _known(accuracy.item(who, face, kind)),
             }
             for (who, face, kind), answers in np.ndenumerate(given.counts.sum((3, 4)))
         ]
@@ -168,8 +168,8 @@ def analyse(responses: Responses, *, effect: float = DEFAULT_EFFECT) -> Analysis
 def _means(responses: Responses, auc: Floats, accuracy: Floats) -> list[CellMean]:
     everyone = np.ones(len(auc), bool)
     groups = [(name, responses.membership == at) for at, name in enumerate(responses.participant_groups)]
-    faces = [(name, [at]) for at, name in enumerate(responses.face_groups)]
-    all_faces = list(range(len(faces)))
+    faces = [(name, np.array([at])) for at, name in enumerate(responses.face_groups)]
+    all_faces = np.arange(len(faces))
     return [
         CellMean(
             group, face, kind, *(_mean(scores[..., at][np.ix_(members, shown)]) for scores in (auc, accuracy))
@@ -239,4 +239,4 @@ def _design(
 
 
 def _known(value: float) -> float | None:
-    return None if math.isnan(value) else float(value)
+    return None if math.isnan(value) else value
