@@ -1,4 +1,4 @@
-"""`python -m benchmarks commands` takes the other commands through a namespace: see docs/scale.md."""
+"""`python -m benchmarks commands` takes more commands through a namespace: see docs/scale.md."""
 
 import json
 

@@ -32,7 +32,7 @@ def find_inputs(
     `on_skip`. `live` goes with each input that has no live capture of its own.
     """
     shared = None if live is None else os.fspath(live)
-    for name in map(os.fspath, names):
+    for name in (os.fspath(each) for each in names):
         if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on an over-long name, and takes "" for ".")
             from bonaface.media.formats import may_be_photo
 

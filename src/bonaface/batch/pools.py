@@ -80,6 +80,7 @@ def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
     """Tasks carry paths, not photos: every node must see the files where this machine does."""
     require("distributed", extra="cluster")
     import distributed
+    from distributed.comm.core import CommClosedError
 
     try:
         client = distributed.Client(address, timeout=_CLUSTER_PATIENCE_S, set_as_default=False)
@@ -92,18 +93,13 @@ def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
         return max(sum(client.nthreads().values()), 1)
 
     def submit(task: Task) -> Callable[[], list[Any]]:
-        return client.submit(run, task, key=f"bonaface-{os.urandom(12).hex()}").result  # type: ignore[no-any-return]
+        return client.submit(run, task, key=f"bonaface-{os.urandom(12).hex()}").result
 
     with client:
         try:
             client.wait_for_workers(1, timeout=4 * _CLUSTER_PATIENCE_S)
             yield Pool(submit, 4, lambda: 4 * threads(time.monotonic() // 10))
-        except (
-            distributed.KilledWorker,
-            distributed.comm.CommClosedError,
-            CancelledError,
-            TimeoutError,
-        ) as error:
+        except (distributed.KilledWorker, CommClosedError, CancelledError, TimeoutError) as error:
             raise UsageError(f"The cluster at {address} cannot finish the job: {error}") from error
 
 

@@ -17,7 +17,8 @@ def write_demo_photos(folder: Path) -> list[Path]:
         Path(str(files("skimage") / "data/astronaut.png")),
     ]
     photos = {folder / source.name: source.read_bytes() for source in sources}
-    photos[folder / "morph.jpg"] = deliver(morph(*map(read_contributor, sources)), Delivery())
+    first, second = map(read_contributor, sources)
+    photos[folder / "morph.jpg"] = deliver(morph(first, second), Delivery())
     for path, content in photos.items():
         earlier = path.read_bytes() if path.exists() else content
         if earlier != content and SYNTHETIC_MARK.encode() not in earlier:
