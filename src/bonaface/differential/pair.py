@@ -51,7 +51,8 @@ class Face:
     @cached_property
     def descriptor(self) -> Floats:
         """The mean output for the face and its mirror image, which is steadier than either."""
-        return (self._plain + self.embedder.describe(self.embedder.cut(self.portrait, mirrored=True))) / 2
+        mirrored = self.embedder.describe(self.embedder.cut(self.portrait, mirrored=True))
+        return np.asarray((self._plain + mirrored) / 2)
 
     @cached_property
     def _plain(self) -> Floats:

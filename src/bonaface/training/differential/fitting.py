@@ -23,8 +23,8 @@ from bonaface.training.differential.trials import Trials
 _DIRECTIONS = 70
 _SHAPE_DIRECTIONS = 50
 _HIDDEN_UNITS = 128
-_LEAST_GAIN = 0.01
-"""The share of the cross-validated loss that a cue must remove to join the fusion."""
+_LEAST_GAIN = 0.005
+"""The share of the cross-validated loss that a cue must remove to stay in the fusion."""
 _MOST_COMBINED = 2000
 
 
@@ -97,13 +97,13 @@ def _helpful_cues(trials: Trials, terms: Mapping[str, Floats]) -> list[str]:
         )
         return float(log_loss(trials.attack, chances))
 
-    chosen: list[str] = []
-    best = np.inf
-    while others := [name for name in CUES if name not in chosen]:
-        reached, name = min((loss([*chosen, name]), name) for name in others)
-        if reached > best * (1 - _LEAST_GAIN):
+    # Dropping from all, rather than adding from none, keeps the cues that help only together.
+    chosen = list(CUES)
+    while len(chosen) > 1:
+        fewer = min(([name for name in chosen if name != spare] for spare in chosen), key=loss)
+        if loss(fewer) > loss(chosen) * (1 + _LEAST_GAIN):
             break
-        chosen, best = [*chosen, name], reached
+        chosen = fewer
     return chosen
 
 
