@@ -21,7 +21,6 @@ WEIGHTS_FILE = "network.onnx"
 SIZE = 192
 SPANS = (1.15, 1.6, 2.2, 3.1)
 """The width of each view, in faces. The closest shows the surface; the widest, an edge or a hand."""
-_SOFTNESS = 2.0
 _SHOWN_SIZE = 384
 _BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
@@ -41,9 +40,9 @@ class Reading:
 
     @property
     def score(self) -> float:
-        """A soft maximum over the views: an edge that only the widest shows is proof enough."""
-        logits = self.cells.mean((1, 2)) / _SOFTNESS
-        return float(probability(_SOFTNESS * (np.logaddexp.reduce(logits) - np.log(len(logits)))))
+        """From the mean of the views' odds, so that an edge that only the widest shows still tells."""
+        logits = self.cells.mean((1, 2))
+        return float(probability(np.logaddexp.reduce(logits) - np.log(len(logits))))
 
 
 def view_of(pixels: Pixels, face: Region, span: float) -> Pixels:

@@ -38,7 +38,7 @@ def train(
     start_from: Annotated[Path | None, typer.Option(help="The folder of an earlier run.")] = None,
     steps: int = 3000,
     learning_rate: float = 1e-3,
-    false_alarm_rate: float = 0.02,
+    false_alarm_rate: float = 0.05,
     licence: str = "unspecified",
     tested_on: str = AppearanceCard.model_fields["tested_on"].default,
     seed: int = 0,

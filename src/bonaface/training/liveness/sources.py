@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from bonaface.datasets import keyword
 from bonaface.evaluation.sources import open_source
 from bonaface.face import Portrait, read_portrait
 from bonaface.profiles import Profile
@@ -48,9 +47,5 @@ def unseen_people(portraits: Path, split: str, scenes: Path | None) -> Simulator
 def real_captures(source: Path, split: str, *, attack: bool) -> Iterator[Portrait]:
     """The frames of one class in one split. Rows that name no split are for training."""
     for entry in open_source(source):
-        if (
-            entry.label
-            and entry.is_attack == attack
-            and (keyword(entry.cells.get("split", "")) or "train") == split
-        ):
+        if entry.label and entry.is_attack == attack and (entry.split or "train") == split:
             yield from read_capture(entry.path, Profile())[0]
