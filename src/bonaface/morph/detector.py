@@ -11,10 +11,16 @@ from bonaface.errors import UsageError
 from bonaface.face import Portrait, align
 from bonaface.models.card import CARD_FILE, SHIPPED, ModelCard, Task
 from bonaface.models.runtime import OnnxModel
-from bonaface.morph.view import FACE_CELLS, HEAD, HEAD_CELLS, network_input, pooled, skin_level
+from bonaface.morph.view import FACE_CELLS, HEAD, HEAD_CELLS, network_inputs
 
 METHOD = "patch-resnet"
 NETWORK_FILE = "network.onnx"
+
+_RIM_CELLS = HEAD_CELLS - np.minimum(FACE_CELLS, HEAD_CELLS)
+# Retouching spares the hair and ears, so real photos score lower there, and less evidence is needed.
+_RIM_BONUS = 1.0
+# The logits span about -15 to 30, which would leave most scores too near 0 or 1 to read.
+_TEMPERATURE = 4.0
 
 
 class MorphDetector:
@@ -30,17 +36,20 @@ class MorphDetector:
     def explain(self, portrait: Portrait, threshold: float) -> tuple[float, Pixels, Floats]:
         head = align(portrait, HEAD).pixels
         logits = self._logits(head)
-        odds = np.exp(np.clip(logits, -30, 30)) * (1 - threshold)
-        heat = (odds / (odds + threshold) * np.maximum(FACE_CELLS, HEAD_CELLS)).astype(np.float32)
+        odds = np.exp(logits / _TEMPERATURE) * (1 - threshold)
+        heat = (odds / (odds + threshold) * HEAD_CELLS).astype(np.float32)
         heat_map = cv2.resize(heat, (HEAD.width, HEAD.height), interpolation=cv2.INTER_CUBIC)
         return _score(logits), head, np.clip(heat_map, 0, 1)
 
     def _logits(self, head: Pixels) -> Floats:
-        return np.asarray(self._network(network_input(head, skin_level(head))[None])[0][0, 0], float)
+        maps = (self._network(batch)[0][0, 0] for batch in network_inputs(head))
+        return np.asarray(np.mean([cv2.resize(each, HEAD_CELLS.shape[::-1]) for each in maps], 0, float))
 
 
 def _score(logits: Floats) -> float:
-    return float(1 / (1 + np.exp(-pooled(logits))))
+    """A spliced morph shows in the face alone, and a whole-frame one most clearly around it."""
+    face, rim = (np.average(logits, weights=cells) for cells in (FACE_CELLS, _RIM_CELLS))
+    return float(1 / (1 + np.exp(-max(face, rim + _RIM_BONUS) / _TEMPERATURE)))
 
 
 def load_folder(folder: Path) -> MorphDetector:

@@ -10,7 +10,7 @@ HEAD = Framing(288, 368, eye_distance=112, eye_height=168)
 CELL = 16
 """The network gives one logit for each square of this many pixels."""
 SIZES = ((160, 208), (224, 288), (288, 368))
-"""One network reads the head at each size: the smallest shows it the most context, the largest most detail."""
+"""One network reads the head at each size: the smallest shows the most context, the largest most detail."""
 
 
 def skin_level(head: Pixels) -> Floats:
@@ -40,7 +40,3 @@ def _ellipse(centre_y: float, half_width: float, half_height: float) -> Floats:
 
 FACE_CELLS = _ellipse(210, 96, 112)
 HEAD_CELLS = _ellipse(184, 148, 188)
-
-
-def pooled(logits: Floats) -> float:
-    return float(np.average(logits, weights=FACE_CELLS))

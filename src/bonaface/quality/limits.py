@@ -41,8 +41,11 @@ _EYES_CLOSED = "The eyes are not open. Open them and look at the camera."
 _DEFAULT = (
     ONE_FACE,
     Limit("inter_eye_distance", "The face has too few pixels. Move closer or use the original file.", 54),
-    Limit("sharpness", "The photo is blurred or enlarged. Focus on the eyes and use the original file.", 0.5),
-    Limit("noise", "The photo is grainy. Take it in better light, and do not sharpen it.", high=0.8),
+    Limit(
+        "sharpness", "The photo is blurred or enlarged. Focus on the eyes and use the original file.", 0.53
+    ),
+    Limit("noise", "The photo is grainy. Take it in better light, and do not sharpen it.", high=0.6),
+    Limit("compression_artifacts", "The photo is compressed into blocks. Use the original file.", high=2),
     Limit("under_exposure", "Parts of the face are lost in black. Add light.", high=0.3),
     Limit("over_exposure", "Parts of the face are lost in white. Use less light or no flash.", high=0.4),
     Limit("dynamic_range", "The face is too dark or faint to show detail. Light it from the front.", 30),

@@ -5,6 +5,7 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.face import Framing, Portrait, align, mesh
+from bonaface.face.alignment import cut
 from bonaface.face.regions import mask_of
 
 _FACE = Framing(208, 256, eye_distance=96, eye_height=80)
@@ -15,6 +16,7 @@ def measure(portrait: Portrait) -> dict[str, float]:
     grey = cv2.cvtColor(face.pixels, cv2.COLOR_RGB2GRAY)
     inner = mask_of("inner", face.points, grey.shape) > 0
     measures = _geometry(portrait) | _light(face, grey, inner) | _detail(face, grey.astype(np.float32), inner)
+    measures["compression_artifacts"] = _blockiness(portrait)
     return {name: round(float(value), 4) for name, value in measures.items()}
 
 
@@ -76,3 +78,17 @@ def _detail(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
         "sharpness": np.sqrt(max(np.mean(detail[eyes] ** 2) - noise**2, 0)) / contrast,
         "noise": np.median(np.abs((grey - fine)[inner])) / 0.6745 / contrast,
     }
+
+
+def _blockiness(portrait: Portrait) -> float:
+    """How much larger the steps on JPEG's grid of 8 pixels are than those between: 1 where there is no grid."""
+    face = cut(portrait, portrait.box[:2], portrait.box[2:])[0].pixels
+    if min(face.shape[:2]) <= 16:
+        return 1
+    grey, ratios = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY), []
+    for axis, steps in enumerate((cv2.absdiff(grey[:, 1:], grey[:, :-1]), cv2.absdiff(grey[1:], grey[:-1]))):
+        # Capped, so that the face's own edges count little. A crop moves the grid, so each place is tried.
+        lines = np.minimum(steps, 12).mean(axis)
+        phases = lines[: len(lines) // 8 * 8].reshape(-1, 8).mean(0) + 0.5
+        ratios.append(phases.max() / np.median(phases))
+    return float(np.mean(ratios))

@@ -24,8 +24,8 @@ def train(
     work: Annotated[
         Path, typer.Option(help="Holds the morphs, 0.64 MB each, and the checkpoint; a cut run resumes.")
     ],
-    morphs: Annotated[int, typer.Option(min=1)] = 10_000,
-    steps: Annotated[int, typer.Option(min=1)] = 15_000,
+    morphs: Annotated[int, typer.Option(min=1)] = 9000,
+    steps: Annotated[int, typer.Option(min=1)] = 14_000,
     leave_out: Annotated[
         list[str] | None, typer.Option(help="A source to neither train nor choose the threshold on.")
     ] = None,

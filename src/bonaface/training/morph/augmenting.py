@@ -6,13 +6,15 @@ import numpy as np
 from bonaface.arrays import Floats, Pixels
 from bonaface.face.alignment import similarity
 from bonaface.morph.view import CELL, HEAD, HEAD_CELLS, SIZES, network_input, skin_level
-from bonaface.synthesis.retouching import sharpen
+from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.training.morph.examples import AREA_STEP
 
 _MARGIN = 12
 
 
-def patch_pair(example: Floats, side: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+def patch_pair(
+    example: Floats, side: int, random: np.random.Generator, *, disguises: bool = False
+) -> tuple[Floats, Floats]:
     """Return the two network inputs, real first, and how far each cell of the morph is morphed."""
     # A face is not shown much larger than it was taken.
     zooms = [width / HEAD.width for width, _ in SIZES]
@@ -29,12 +31,14 @@ def patch_pair(example: Floats, side: int, random: np.random.Generator) -> tuple
 
     shared_seed = int(random.integers(2**32))
     inputs = []
-    for head in example["heads"]:
+    for is_morph, head in enumerate(example["heads"]):
         draw = np.random.default_rng(shared_seed)
         patch = head[start[1] : end[1], start[0] : end[0]]
         mixing, curve = _colour_change(draw)
         level = cv2.LUT(cv2.transform(skin_level(head).astype(np.uint8)[None, None], mixing), curve).ravel()
         captured = _captured(cv2.LUT(cv2.transform(patch, mixing), curve), draw)
+        if disguises:
+            captured = _disguised(captured, np.random.default_rng([shared_seed, 1]), is_morph=bool(is_morph))
         step = np.array(patch.shape[1::-1]) / captured.shape[1::-1]
         seen = _placed(captured, placing, step, start, size, cv2.INTER_CUBIC)
         seen = cv2.resize(seen, (side, side), interpolation=cv2.INTER_AREA)
@@ -85,13 +89,33 @@ def _captured(patch: Pixels, random: np.random.Generator) -> Pixels:
     if random.random() < 0.25:
         patch = sharpen(patch, random.uniform(0.6, 2.2), random.uniform(0.2, 1.5))
     if random.random() < 0.3:
-        channels = 1 if random.random() < 0.4 else 3
-        noise = random.standard_normal((*patch.shape[:2], channels), np.float32) * (
-            1 + 9 * random.random() ** 2
-        )
-        patch = np.clip(patch + noise + 0.5, 0, 255).astype(np.uint8)
+        patch = _noisy(patch, 1 + 9 * random.random() ** 2, random)
     if random.random() < 0.7:
-        options = [cv2.IMWRITE_JPEG_QUALITY, int(96 - 66 * random.random() ** 1.5)]
-        coded = cv2.imencode(".jpg", cv2.cvtColor(patch, cv2.COLOR_RGB2BGR), options)[1]
-        patch = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR_RGB))
+        patch = _compressed(patch, int(96 - 66 * random.random() ** 1.5))
     return patch
+
+
+def _disguised(patch: Pixels, random: np.random.Generator, *, is_morph: bool) -> Pixels:
+    """Lean against the easy cue: what hides a morph's softness is done to morphs more often than not."""
+    choice, applies = random.random(), random.random() < 0.5 or is_morph
+    if choice < 0.28 and applies:
+        return sharpen(patch, random.uniform(0.8, 3), random.uniform(0.5, 1.8))
+    if 0.28 <= choice < 0.38 and applies:
+        return _noisy(patch, random.uniform(5, 14), random)
+    if 0.38 <= choice < 0.48 and applies:
+        return _compressed(patch, int(random.integers(15, 45)))
+    if choice > 0.88 and not is_morph:
+        return cv2.GaussianBlur(patch, (0, 0), random.uniform(0.5, 1.1))
+    return patch
+
+
+def _noisy(patch: Pixels, sigma: float, random: np.random.Generator) -> Pixels:
+    channels = 1 if random.random() < 0.4 else 3
+    return to_pixels(patch + random.standard_normal((*patch.shape[:2], channels), np.float32) * sigma)
+
+
+def _compressed(patch: Pixels, quality: int) -> Pixels:
+    coded = cv2.imencode(".jpg", cv2.cvtColor(patch, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
+        1
+    ]
+    return np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR_RGB))

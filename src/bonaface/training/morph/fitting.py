@@ -2,6 +2,7 @@
 
 import math
 import sys
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +28,9 @@ from bonaface.training.networks import (
 
 # Until this share of the steps, patches of this side, and this many pairs. Small patches give the most
 # examples a second; large ones then wean the network off their edges, which a whole head does not have.
-_PHASES = ((0.7, 64, 32), (0.9, 96, 16), (1.0, 144, 8))
+_PHASES = ((0.625, 64, 32), (0.8, 96, 16), (math.inf, 144, 8))
+_HARDENING = 0.2
+"""A second, gentler round on disguised morphs follows, of this share of the steps."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,21 +58,26 @@ def fit(pool: Floats, usable: Floats, schedule: Schedule, checkpoint: Path) -> n
     decay = 1 - min(20 / schedule.steps, 1)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    parts = {"network": network, "average": average, "optimiser": optimiser}
+    unhardened = deepcopy(network)
+    parts = {"network": network, "average": average, "unhardened": unhardened, "optimiser": optimiser}
     losses = []
-    for step in range(resume(checkpoint, repr(schedule), parts), schedule.steps):
-        progress = step / schedule.steps
-        rate = (
-            schedule.learning_rate
-            * min((step + 1) / 60, 1)
-            * (0.02 + 0.98 * math.cos(progress * math.pi / 2) ** 2)
+    last = schedule.steps + math.ceil(_HARDENING * schedule.steps)
+    for step in range(resume(checkpoint, repr(schedule), parts), last):
+        progress, hardening = step / schedule.steps, step >= schedule.steps
+        if step == schedule.steps:
+            unhardened.load_state_dict(average.module.state_dict())
+        share = (
+            0.4 * _arc(step - schedule.steps, last - schedule.steps)
+            if hardening
+            else _arc(step, schedule.steps)
         )
-        optimiser.param_groups[0]["lr"] = rate
+        optimiser.param_groups[0]["lr"] = share * schedule.learning_rate
         side, pairs = next((side, pairs) for until, side, pairs in _PHASES if progress < until)
         network.train(pairs >= 16)  # Fewer give poor batch statistics.
         random = np.random.default_rng([schedule.seed, step])
         inputs, areas = zip(
-            *(patch_pair(pool[i], side, random) for i in random.choice(usable, pairs)), strict=True
+            *(patch_pair(pool[i], side, random, disguises=hardening) for i in random.choice(usable, pairs)),
+            strict=True,
         )
         batch = torch.from_numpy(np.concatenate(inputs)).to(device, memory_format=torch.channels_last)
         with fast_precision(device):
@@ -83,11 +91,21 @@ def fit(pool: Floats, usable: Floats, schedule: Schedule, checkpoint: Path) -> n
         optimiser.step()
         average.update_parameters(network)
         losses.append(loss.item())
-        if (step + 1) % 250 == 0 or step + 1 == schedule.steps:
-            print(f"Step {step + 1} of {schedule.steps}: loss {np.mean(losses):.3f}", file=sys.stderr)
+        if (step + 1) % 250 == 0 or step + 1 == last:
+            print(f"Step {step + 1} of {last}: loss {np.mean(losses):.3f}", file=sys.stderr)
             losses.clear()
             save_checkpoint(checkpoint, step + 1, repr(schedule), parts)
-    return average.module.eval()
+    # Halfway between the two, the network keeps most of what each round was best at.
+    hardened = average.module.state_dict()
+    unhardened.load_state_dict(
+        {name: (each + hardened[name]) / 2 for name, each in unhardened.state_dict().items()}
+    )
+    return unhardened.eval()
+
+
+def _arc(step: int, steps: int) -> float:
+    """A short rise to 1, then a cosine's fall."""
+    return min((step + 1) / 60, 1) * (0.02 + 0.98 * math.cos(step / steps * math.pi / 2) ** 2)
 
 
 def export(network: nn.Module, examples: Floats) -> bytes:
