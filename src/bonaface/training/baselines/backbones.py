@@ -1,5 +1,6 @@
 """Pretrained networks from timm, and the classifier that is built on one."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class Backbone(nn.Module):
     def __init__(self, name: str, *, pretrained: bool = True) -> None:
         super().__init__()
         source = f"local-dir:{name}" if pretrained and Path(name, "config.json").is_file() else name
+        logging.getLogger("timm").setLevel(logging.ERROR)  # It warns of the classifier that we leave out.
         try:
             network: Any = timm.create_model(
                 source, pretrained=pretrained, features_only=True, out_indices=(-1,)

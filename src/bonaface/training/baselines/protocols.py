@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from bonaface.datasets import Entry, keyword
+from bonaface.datasets import Entry
 from bonaface.errors import TableError, UsageError
 from bonaface.training.baselines.progress import say
 from bonaface.training.baselines.settings import Settings
@@ -15,11 +15,6 @@ from bonaface.training.baselines.settings import Settings
 Rows: TypeAlias = Sequence[Entry]
 
 _GROUPS = 5
-_SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "development", "devel", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing", "evaluation", "eval"), "test"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +89,7 @@ def leave_species_out(plan: Plan) -> dict[str, Plan]:
 
 def marked_as_test(rows: Rows) -> Rows:
     """The test rows of another data set: all of them, unless its `split` column names some."""
-    return [row for row in rows if _SPLIT_WORDS.get(keyword(row.cells.get("split", ""))) == "test"] or rows
+    return [row for row in rows if row.split == "test"] or rows
 
 
 def people_in(rows: Iterable[Entry]) -> set[str]:
@@ -153,12 +148,12 @@ def _apart(rows: Rows, later: Rows, name: str) -> Rows:
 
 def _by_split(rows: Rows) -> dict[str, Rows]:
     parts: dict[str, list[Entry]] = {"train": [], "validation": [], "test": []}
-    marked = any(row.cells.get("split") for row in rows)
+    marked = any(row.split for row in rows)
     for row in rows:
-        written = row.cells.get("split", "train") if marked else "train"
-        if keyword(written) not in _SPLIT_WORDS:
-            raise TableError(f"The split of {row.path} is {written[:60]!r}. Write train, validation or test.")
-        parts[_SPLIT_WORDS[keyword(written)]].append(row)
+        split = row.split if marked and "split" in row.cells else "train"
+        if split not in parts:
+            raise TableError(f"The split of {row.path} is {split[:60]!r}. Write train, validation or test.")
+        parts[split].append(row)
     if not parts["train"]:
         raise TableError("No row has the split 'train'.")
     return dict(parts)

@@ -1,18 +1,22 @@
 """The liveness methods on NUAA, and the loop that turns a one-class model's alarms into training data."""
 
 from collections import Counter
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from bonaface.baselines import METHODS, load_trained
-from bonaface.datasets import Entry, read_manifest, write_table
+from bonaface.datasets import read_manifest, write_table
+from bonaface.evaluation.sources import open_source
 from bonaface.metrics import apcer, bpcer
 from bonaface.training.baselines import Settings, records
 from bonaface.training.baselines.comparison import sets
 from bonaface.training.baselines.comparison.bench import Bench, detector_row, joint_error_rates, percent
+from bonaface.training.baselines.protocols import Rows
+from bonaface.training.baselines.records import Scored
 from bonaface.training.markdown import markdown
 
 _METHODS = tuple(name for name, method in METHODS.items() if method.task == "liveness")
+_KNOWN = ("train", "validation")
 _LOOP_FALSE_ALARMS = 0.05
 
 
@@ -29,7 +33,7 @@ def nuaa_table(bench: Bench) -> str:
 
 def joining_table(bench: Bench) -> str:
     """Would the shipped detector gain from any method? NUAA has no validation split, so this is simulated."""
-    known = _captures(bench, "known", ["train", "validation"])
+    known = _write(bench, "known", [row for row in _captures(bench) if row.split in _KNOWN])
     ensemble = bench.train("ensemble", known, "simulated", Settings(task="liveness", members=_METHODS))
     shipped = bench.score("liveness", known, "simulated", "validation")
     rows = [["nothing", *joint_error_rates([shipped])]]
@@ -41,41 +45,67 @@ def joining_table(bench: Bench) -> str:
 
 
 def retraining_table(bench: Bench) -> str:
-    header = ["New species", "Flagged: attacks", "Flagged: live"]
+    captures = _captures(bench)
+    trials = {"real prints, one webcam": _at_one_site(bench, captures)}
+    for new in sets.CAPTURED_SPECIES:
+        known = [row for row in captures if row.split in _KNOWN and row.species != new]
+        field, test = ([row for row in captures if row.split == split] for split in ("field", "test"))
+        trials[f"simulated {new}s, any camera"] = _Trial(new, known, known, field, test)
+    header = ["New species", "Attacks flagged", "Live flagged"]
     header += [f"{figure} {when}" for figure in ("Caught", "False alarms") for when in ("before", "after")]
-    return markdown(header, (_retrain(bench, species) for species in sets.CAPTURED_SPECIES))
+    rows = (
+        [name, *_retrain(bench, trial, f"loop-{place}")] for place, (name, trial) in enumerate(trials.items())
+    )
+    return markdown(header, rows)
 
 
-def _retrain(bench: Bench, new: str) -> list[str]:
-    known = _captures(bench, f"without-{new}", ["train", "validation"], without=new)
-    field, test = (_captures(bench, split, [split]) for split in ("field", "test"))
+@dataclass(frozen=True, slots=True)
+class _Trial:
+    new: str
+    known: Rows
+    """What the two-class model learns from at first."""
+    familiar: Rows
+    """What the one-class model learns from."""
+    field: Rows
+    test: Rows
 
-    def train(method: str, stage: str, tested_on: Path, *add: Path) -> tuple[list[records.Scored], float]:
-        settings = Settings(test=tested_on, add=add, task="liveness", false_alarm_rate=_LOOP_FALSE_ALARMS)
-        folder = bench.train(method, known, f"without-{new}/{stage}", settings)
+
+def _at_one_site(bench: Bench, captures: Rows) -> _Trial:
+    """A model that knows simulated screens meets NUAA's prints. A third of the people serve in each stage."""
+    site = [row for row in open_source(bench.data / "nuaa") if row.split == "train"]
+    first, field, test = ([row for row in site if int(row.subject) % 3 == stage] for stage in range(3))
+    familiar = [row for row in first if not row.is_attack]
+    known = [row for row in captures if row.split in _KNOWN and row.species != "print"]
+    return _Trial("print", [*known, *familiar], familiar, field, test)
+
+
+def _retrain(bench: Bench, trial: _Trial, name: str) -> list[str]:
+    def train(method: str, stage: str, rows: Rows, test: Rows, *add: Path) -> tuple[list[Scored], float]:
+        known, other = _write(bench, f"{name}-{stage}", rows), _write(bench, f"{name}-{stage}-test", test)
+        settings = Settings(test=other, add=add, false_alarm_rate=_LOOP_FALSE_ALARMS)
+        folder = bench.train(method, known, f"{name}/{stage}", settings)
         return records.read_scores(folder / records.TEST_FILE), load_trained(folder).threshold
 
-    watched, alarm = train("one-class-svm", "watch", field)
+    watched, alarm = train("one-class-svm", "watch", trial.familiar, trial.field)
     flagged = [each.row for each in watched if each.score is not None and each.score >= alarm]
-    labelled = _write(known.with_name(f"flagged-{new}.csv"), flagged, ["subject"])
+    labelled = _write(bench, f"{name}-flagged", flagged, split="train")
     caught, false_alarms = [], []
     for stage, added in (("before", []), ("after", [labelled])):
-        scored, threshold = train("colour-lbp-svm", stage, test, *added)
-        genuine, attacks = records.by_class([each for each in scored if each.row.species in ("", new)])
+        scored, threshold = train("colour-lbp-svm", stage, trial.known, trial.test, *added)
+        genuine, attacks = records.by_class([each for each in scored if each.row.species in ("", trial.new)])
         caught.append(1 - apcer(attacks, threshold))
         false_alarms.append(bpcer(genuine, threshold))
     seen, alarms = Counter(each.row.species for each in watched), Counter(row.species for row in flagged)
-    counts = (f"{alarms[species]} of {seen[species]}" for species in (new, ""))
-    return [new, *counts, *map(percent, caught + false_alarms)]
+    counts = (f"{alarms[species]} of {seen[species]}" for species in (trial.new, ""))
+    return [*counts, *map(percent, caught + false_alarms)]
 
 
-def _captures(bench: Bench, name: str, splits: list[str], without: str | None = None) -> Path:
-    manifest = sets.simulated_captures(bench.data, bench.work / "captures")
-    rows = [row for row in read_manifest(manifest) if row.cells["split"] in splits and row.species != without]
-    return _write(manifest.with_name(f"{name}.csv"), rows, ["subject", "split"])
+def _captures(bench: Bench) -> Rows:
+    return read_manifest(sets.simulated_captures(bench.data, bench.work / "captures"))
 
 
-def _write(manifest: Path, rows: Iterable[Entry], columns: list[str]) -> Path:
-    moved = ({**row.cells, "path": row.path.name} for row in rows)
-    write_table(manifest, ["path", "label", "species", *columns], moved)
+def _write(bench: Bench, name: str, rows: Rows, *, split: str = "") -> Path:
+    manifest = bench.work / "captures" / f"{name}.csv"
+    cells = ({**row.cells, "path": row.path.resolve(), "split": split or row.split} for row in rows)
+    write_table(manifest, ["path", "label", "species", "subject", "split"], cells)
     return manifest

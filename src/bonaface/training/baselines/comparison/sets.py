@@ -63,7 +63,7 @@ def _sitters(data: Path, split: str, count: int, *, preferring: Container[Path] 
     random.Random(0).shuffle(rows)
     rows.sort(key=lambda row: row.path in preferring)
     sharp = {row.subject: row for row in rows if int(row.cells["eye_distance_px"]) >= _LEAST_EYE_DISTANCE}
-    return random.Random(0).sample([row for row in sharp.values() if row.cells["split"] == split], count)
+    return random.Random(0).sample([row for row in sharp.values() if row.split == split], count)
 
 
 def simulated_captures(data: Path, folder: Path) -> Path:
