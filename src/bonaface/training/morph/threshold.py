@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from scipy.stats.mstats import hdquantiles
+
 from bonaface.detectors import Detector
 from bonaface.face import Portrait, read_portrait
-from bonaface.metrics import threshold_for_bpcer
 from bonaface.quality import LIMITS, assess
 from bonaface.synthesis.delivery import Delivery, deliver
 
@@ -17,7 +18,8 @@ def choose_threshold(detector: Detector, portraits: Sequence[Portrait], rate: fl
     chips = (read_portrait(deliver(each, chip)) for each in judged for chip in _CHIPS)
     scores = [detector.score(each) for each in (*judged, *chips) if each and _is_judged(each)]
     chosen_on = f"{len(judged)} validation portraits, as they are and at 15 KB ({len(scores)} photos)"
-    return threshold_for_bpcer(scores, target=rate), chosen_on
+    # At 1%, a plain quantile rests on two people. Harrell and Davis's weighs its neighbours too.
+    return float(hdquantiles(scores, 1 - rate)[0]), chosen_on
 
 
 def _is_judged(portrait: Portrait) -> bool:
