@@ -113,18 +113,13 @@ def _add_single_photo(
     unseen = trials.split == "validation"
     margins = pair.margin(terms)
     single, attack = terms[SINGLE_PHOTO][unseen], trials.attack[unseen]
-    # The single-photo model knows our morphing tools and a forger's will leave it fainter traces, so each
-    # morph is also shown with a score moved part of the way to a genuine photo's.
-    random = np.random.default_rng(0)
-    towards = random.choice(single[~attack], len(single)) - single
-    fainter = single + attack * random.random(len(single)) * towards
-    columns = np.column_stack([np.tile(margins[unseen], 2), np.concatenate([single, fainter])])
-    model = _logistic().fit(columns, np.tile(attack, 2))
+    model = _logistic().fit(np.column_stack([margins[unseen], single]), attack)
     of_pair, of_single = model.coef_[0]
     weights: dict[Term, float] = {name: of_pair * weight for name, weight in pair.weights.items()}
     weights["single_photo"] = of_single
     unset = Head(weights=weights, bias=of_pair * pair.bias + model.intercept_[0], threshold=0.5)
     # Validation alone is too small for a rare error, so its scores are combined with every genuine pair's.
+    random = np.random.default_rng(0)
     parts = (of_pair * margins[~trials.attack], of_single * single[~attack] + model.intercept_[0])
     genuine = np.add.outer(*(random.permutation(part)[:_MOST_COMBINED] for part in parts))
     return _with_threshold(unset, genuine, false_alarm_rate)
