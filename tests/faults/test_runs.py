@@ -55,11 +55,12 @@ def test_a_run_resumes_after_ctrl_c_and_kill_9_and_leaves_no_worker_behind(cli, 
     folder, expected = photos
     out = tmp_path / "results.jsonl"
     words = ["check", folder, "--json", "--out", out, "--workers", "1"]
-    for signal, rows, status in ((SIGINT, 3, 130), (SIGKILL, 8, -SIGKILL)):
+    for signal, status in ((SIGINT, 130), (SIGKILL, -SIGKILL)):
+        rows = 2 + (len(out.read_text().splitlines()) if out.exists() else 0)
         command, pipe = [sys.executable, "-m", "bonaface", *words], subprocess.PIPE
         with subprocess.Popen(command, stdout=pipe, stderr=pipe) as process:
             for _ in range(rows):
-                process.stdout.readline()
+                assert process.stdout.readline(), process.stderr.read()
             (worker,) = psutil.Process(process.pid).children()
             process.send_signal(signal)
             assert process.stderr.read().strip() == b""  # The pipe ends only when the worker has, too.
