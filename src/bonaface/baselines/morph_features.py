@@ -99,7 +99,8 @@ def residual_pyramid_lbp(portrait: Portrait) -> Floats:
         coarser = cv2.pyrDown(level)
         histograms.append(lbp_histograms(np.moveaxis(level - cv2.pyrUp(coarser), -1, 0), grid=(3, 3)))
         level = coarser
-    return np.sqrt(np.concatenate(histograms))
+    features: Floats = np.sqrt(np.concatenate(histograms))
+    return features
 
 
 def _corners_and_edges(grey: Pixels, inside: Pixels) -> Floats:

@@ -4,8 +4,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from bonaface.arrays import Pixels
 from bonaface.baselines.classifiers import network_view
 from bonaface.datasets import Entry
@@ -41,5 +39,5 @@ def with_carriers(rows: Sequence[Entry]) -> list[Entry]:
 
 def partial_morph_view(morphed: Portrait, carrier: Portrait) -> Pixels:
     """A bona fide photo with some parts taken from a morph. The same morph always lends the same parts."""
-    parts = _CHOICES[zlib.crc32(np.ascontiguousarray(morphed.pixels)) % len(_CHOICES)]
+    parts = _CHOICES[zlib.crc32(morphed.pixels.tobytes()) % len(_CHOICES)]
     return network_view(morph(carrier, morphed, Recipe(shape=0, colour=1, only=parts)))

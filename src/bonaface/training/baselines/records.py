@@ -96,7 +96,7 @@ def summary(folder: Path) -> Iterator[str]:
 
 
 def _key(row: Entry) -> tuple[str, str | None]:
-    return os.path.realpath(row.path), row.live and os.path.realpath(row.live)
+    return os.path.realpath(row.path), os.path.realpath(row.live) if row.live else None
 
 
 def _write_scores(file: Path, scored: Sequence[Scored]) -> None:
