@@ -29,7 +29,8 @@ def draw_room(canvas: Canvas, scenes: Sequence[Pixels]) -> Floats:
 def mirror_room(canvas: Canvas, image: Floats, scenes: Sequence[Pixels], strength: float) -> Floats:
     """Glass and glossy paper reflect the room, most visibly in the picture's dark parts."""
     room = blur(draw_room(canvas, scenes), canvas.between(0.5, 3))
-    return image + room * room * (1 - image) * (strength * canvas.between(0.15, 0.55))
+    mirrored: Floats = image + room * room * (1 - image) * (strength * canvas.between(0.15, 0.55))
+    return mirrored
 
 
 def _clutter(canvas: Canvas, room: Floats) -> Floats:
@@ -67,7 +68,7 @@ def _furnish(wall: Canvas, room: Floats, scenes: Sequence[Pixels]) -> Floats:
 
 
 def _part_of(canvas: Canvas, scenes: Sequence[Pixels], smallest: float, largest: float) -> Floats:
-    scene = scenes[canvas.rng.integers(len(scenes))]
+    scene = scenes[int(canvas.rng.integers(len(scenes)))]
     side = max(1, round(min(scene.shape[:2]) * canvas.between(smallest, largest)))
     top, left = (canvas.rng.integers(length - side + 1) for length in scene.shape[:2])
     part = cv2.resize(scene[top : top + side, left : left + side], (canvas.size, canvas.size))

@@ -76,7 +76,7 @@ class Simulator:
         ]
 
     def _anyone(self, canvas: Canvas) -> Person:
-        return self.people[canvas.rng.integers(len(self.people))]
+        return self.people[int(canvas.rng.integers(len(self.people)))]
 
     def _portray(self, canvas: Canvas, person: Person, *, own_background: bool) -> _Sitting:
         image, matte = draw_person(canvas, person)

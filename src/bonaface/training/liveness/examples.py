@@ -54,7 +54,7 @@ class Material:
 def _any_view(
     portraits: Sequence[Portrait], span: float, rng: np.random.Generator, *, degraded: bool
 ) -> Pixels:
-    portrait = portraits[rng.integers(len(portraits))]
+    portrait = portraits[int(rng.integers(len(portraits)))]
     face = region_of(portrait.landmarks)
     centre = face.centre + rng.normal(0, 0.05, 2) * face.side
     view = view_of(portrait.pixels, Region(centre, face.side, face.angle + rng.normal(0, 0.04)), span)

@@ -14,7 +14,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from bonaface.presentation.appearance import SIZE
 from bonaface.training.liveness.examples import Material
-from bonaface.training.networks import best_device, export_onnx, fast_precision, resume, save_checkpoint
+from bonaface.training.networks import (
+    Stateful,
+    best_device,
+    export_onnx,
+    fast_precision,
+    resume,
+    save_checkpoint,
+)
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 _FROZEN_BLOCKS = 4
@@ -73,7 +80,7 @@ def fit(material: Material, schedule: Schedule, checkpoint: Path, start: Path | 
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     network.early.eval()
     optimiser = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], fused=True)
-    parts = {"network": network, "optimiser": optimiser}
+    parts: dict[str, Stateful] = {"network": network, "optimiser": optimiser}
     # Soft labels: some simulated copies are as good as the original.
     labels = torch.tensor([0.005, 0.995] * (schedule.batch // 2), device=device)
     losses = []

@@ -52,4 +52,5 @@ def _view(panorama: Floats, heading: float, pitch: float) -> Pixels:
     rows = (np.arctan2(y, np.hypot(x, ahead)) / np.pi + 0.5) * height
     maps = columns.astype(np.float32), rows.astype(np.float32)
     light = np.maximum(cv2.remap(panorama, *maps, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP), 0)
-    return cv2.convertScaleAbs((light * 0.22 / (np.median(light) + 1e-6)) ** (1 / 2.2), alpha=255)
+    exposed: Floats = (light * 0.22 / (np.median(light) + 1e-6)) ** (1 / 2.2)
+    return cv2.convertScaleAbs(exposed, alpha=255)
