@@ -73,9 +73,8 @@ def _slopes(matte: Floats, points: Points, depths: Floats) -> Floats:
     np.add.at(total, (rows, columns), (depths.max() - depths) * _RELIEF_SIZE / _SPAN)
     np.add.at(count, (rows, columns), 1)
     relief = blur(body + 0.6 * blur(total, 1.6) / (blur(count, 1.6) + 0.02), 0.8)
-    return np.clip(np.dstack([np.gradient(-relief, axis=1), np.gradient(-relief, axis=0)]), -1.5, 1.5).astype(
-        np.float32
-    )
+    slopes: Floats = np.dstack([np.gradient(-relief, axis=1), np.gradient(-relief, axis=0)])
+    return np.asarray(np.clip(slopes, -1.5, 1.5), np.float32)
 
 
 def draw_person(canvas: Canvas, person: Person) -> tuple[Floats, Floats]:
