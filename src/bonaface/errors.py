@@ -32,5 +32,5 @@ def require(*modules: str, extra: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise UsageError(
             f"This needs {', '.join(missing)}, from the '{extra}' extra. "
-            f"In bonaface's source folder, run: pip install \".[{extra}]\""
+            f'In bonaface\'s source folder, run: pip install ".[{extra}]"'
         )

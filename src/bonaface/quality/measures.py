@@ -81,7 +81,7 @@ def _detail(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
 
 
 def _blockiness(portrait: Portrait) -> float:
-    """How much larger the steps on JPEG's grid of 8 pixels are than those between: 1 where there is no grid."""
+    """The steps on JPEG's grid of 8 pixels, over those between: 1 where there is no grid."""
     face = cut(portrait, portrait.box[:2], portrait.box[2:])[0].pixels
     if min(face.shape[:2]) <= 16:
         return 1

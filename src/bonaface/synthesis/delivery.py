@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from bonaface.arrays import Pixels
+from bonaface.arrays import Floats, Pixels
 from bonaface.errors import UsageError
 from bonaface.face import Framing, Portrait, align
 from bonaface.media import read_photo
@@ -84,7 +84,7 @@ def print_and_scan(pixels: Pixels, eye_distance: float, random: np.random.Genera
         noise = random.standard_normal((*pixels.shape[:2], channels), np.float32)
         return np.atleast_3d(cv2.GaussianBlur(noise, (0, 0), sigma * dot))
 
-    tone = (pixels / np.float32(255)) ** random.uniform(0.85, 1.2)
+    tone: Floats = (pixels / np.float32(255)) ** random.uniform(0.85, 1.2)
     inks = np.eye(3) + random.uniform(0, 0.25) * (1 / 3 - np.eye(3)) + random.normal(0, 0.012, (3, 3))
     tone = cv2.GaussianBlur(cv2.transform(tone, inks), (0, 0), random.uniform(0.5, 0.9) * dot)
     coverage = np.sqrt(np.clip(tone * (1 - tone), 0.01, None))

@@ -112,7 +112,8 @@ def blend(
 
 def _edge_points(size: Size, count: int) -> Points:
     steps = np.linspace(0, 1, count)
-    return np.array([(x, y) for x in steps for y in steps if {x, y} & {0, 1}]) * np.add(size, 1) - 1
+    edges = [(x, y) for x in steps for y in steps if {x, y} & {0, 1}]
+    return np.asarray(np.add(size, 1) * edges - 1)
 
 
 def _warp(
@@ -125,12 +126,12 @@ def _warp(
         followed = pixel_grid(size) + _flow(own, warped, eye_distance)
         warped = _remap(
             other, cv2.remap(maps[1], followed, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        )  # type: ignore[call-overload]
+        )
     return own, warped
 
 
 def _remap(pixels: Pixels, places: Floats) -> Pixels:
-    return np.asarray(cv2.remap(pixels, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(pixels, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE))
 
 
 def _flow(fixed: Pixels, moving: Pixels, eye_distance: float) -> Floats:
@@ -160,4 +161,4 @@ def _overlap(second: Portrait, into_first: Floats, size: Size, eye_distance: flo
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * second.pixels.shape[1::-1]
     inside = np.zeros(size[::-1], np.float32)
     cv2.fillConvexPoly(inside, np.round(transform(corners, into_first)).astype(np.int32), 1)
-    return np.clip(2 * soften(inside, 0.05 * eye_distance) - 1, 0, 1)
+    return np.asarray(np.clip(2 * soften(inside, 0.05 * eye_distance) - 1, 0, 1))

@@ -61,8 +61,9 @@ class Partners:
         others = self._members[self._groups[index]]
         others = others[self._subjects[others] != self._subjects[index]]
         if self._features is None:
-            return others
+            return np.asarray(others)
         own, features = self._features[index], self._features[others]
         # The nearest of all would be the same person under another name, which makes no morph.
         strangers = features[:, :-_POSE_VALUES] @ own[:-_POSE_VALUES] < load_matcher().threshold
-        return others[strangers][np.argsort(np.linalg.norm(features[strangers] - own, axis=1), kind="stable")]
+        distances = np.linalg.norm(features[strangers] - own, axis=1)
+        return np.asarray(others[strangers][np.argsort(distances, kind="stable")])

@@ -23,8 +23,8 @@ def match_colour(pixels: Pixels, model: Pixels, points: Points, *, locally: bool
     small = [
         cv2.resize(each, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA) for each in (model, pixels)
     ]
-    face = mask_of("face", points * shrink, small[0].shape)[..., None] + 1e-3
-    wanted, found = (soften((each + np.float32(4)) * face, 3) for each in small)
+    skin = mask_of("face", points * shrink, small[0].shape)[..., None] + 1e-3
+    wanted, found = (soften((each + np.float32(4)) * skin, 3) for each in small)
     return cv2.multiply(pixels, cv2.resize(wanted / found, pixels.shape[1::-1]), dtype=cv2.CV_8U)
 
 

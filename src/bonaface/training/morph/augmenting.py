@@ -55,7 +55,7 @@ def _pick_centre(area: Floats, size: tuple[int, int], random: np.random.Generato
     chances = np.cumsum(area * (1 + 3 * near_eyes) + 1e-6)
     place = np.searchsorted(chances, random.random() * chances[-1])
     half = np.array(size) // 2
-    return np.clip([x.flat[place], y.flat[place]], half, np.array([HEAD.width, HEAD.height]) - half)
+    return np.array([x.flat[place], y.flat[place]]).clip(half, (HEAD.width, HEAD.height) - half)
 
 
 def _placed(

@@ -25,7 +25,6 @@ from bonaface.training.networks import (
     save_checkpoint,
 )
 
-
 # Until this share of the steps, patches of this side, and this many pairs. Small patches give the most
 # examples a second; large ones then wean the network off their edges, which a whole head does not have.
 _PHASES = ((0.625, 64, 32), (0.8, 96, 16), (math.inf, 144, 8))
@@ -58,7 +57,7 @@ def fit(pool: Floats, usable: Floats, schedule: Schedule, checkpoint: Path) -> n
     decay = 1 - min(20 / schedule.steps, 1)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    unhardened = deepcopy(network)
+    unhardened: nn.Module = deepcopy(network)
     parts = {"network": network, "average": average, "unhardened": unhardened, "optimiser": optimiser}
     losses = []
     last = schedule.steps + math.ceil(_HARDENING * schedule.steps)

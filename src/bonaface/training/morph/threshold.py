@@ -9,7 +9,7 @@ from bonaface.face import Portrait, read_portrait
 from bonaface.quality import LIMITS, assess
 from bonaface.synthesis.delivery import Delivery, deliver
 
-_CHIPS = [Delivery(passport_crop=True, format=each, kilobytes=15) for each in ("jpg", "jp2")]  # type: ignore[arg-type]
+_CHIPS = [Delivery(passport_crop=True, format=each, kilobytes=15) for each in ("jpg", "jp2")]
 
 
 def choose_threshold(detector: Detector, portraits: Sequence[Portrait], rate: float) -> tuple[float, str]:
