@@ -109,3 +109,10 @@ def test_a_folder_of_frames_is_one_video(cli, data, tmp_path):
 )
 def test_real_phone_photos(data, name, outcome):
     assert bonaface.liveness(data / f"phone_stills/{name}.jpg").outcome == outcome
+
+
+@pytest.mark.parametrize(("score", "outcome"), [(0.49, "pass"), (0.5, "retake"), (0.999, "review")])
+def test_a_doubtful_score_neither_accuses_nor_passes(hopper, monkeypatch, score, outcome):
+    monkeypatch.setattr(type(presentation.load()), "score", lambda *_: score)
+    result = bonaface.liveness(hopper)
+    assert (result.outcome, result.liveness.score) == (outcome, score)

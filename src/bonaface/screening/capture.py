@@ -36,6 +36,8 @@ _REASONS = {
         Decision.BONA_FIDE: "The capture is like this camera's genuine captures.",
     },
 }
+_EVEN_ODDS = 0.5
+_DOUBTFUL = "It is unclear whether the face is live. Take it again in even light, before a plain background."
 _TOO_POOR = "The capture cannot be judged as it is."
 _NO_VIDEO = Finding(None, 1.0, Decision.UNDETERMINED, "challenge", "A challenge needs a video, not a photo.")
 _OWN_KINDS = "no attacks but those that this detector was trained with"
@@ -136,11 +138,20 @@ def _frame_cues(portraits: Sequence[Portrait], detector: Detector, profile: Prof
         return {name: replace(finding, reason=_REASONS[name].get(finding.decision, "No face was seen."))}
 
     cues = cue("appearance", list(map(detector.score, portraits)), detector.identity, detector.threshold)
+    if isinstance(detector, AppearanceDetector):
+        cues["appearance"] = _unless_doubtful(cues["appearance"])
     if profile.one_class:
         camera = load_camera_model(profile.one_class)
         scores = list(map(camera.score, portraits))
         cues |= cue("unknown_attack", scores, camera.card.identity, camera.card.threshold)
     return cues
+
+
+def _unless_doubtful(finding: Finding) -> Finding:
+    """Too low to accuse anyone, but a face that the network takes for a copy must not pass."""
+    if finding.decision is Decision.BONA_FIDE and (finding.score or 0) >= _EVEN_ODDS:
+        return replace(finding, decision=Decision.UNDETERMINED, reason=_DOUBTFUL)
+    return finding
 
 
 def _scope(detector: Detector) -> str:
