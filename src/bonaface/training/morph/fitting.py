@@ -28,8 +28,8 @@ from bonaface.training.networks import (
 # Until this share of the steps, patches of this side, and this many pairs. Small patches give the most
 # examples a second; large ones then wean the network off their edges, which a whole head does not have.
 _PHASES = ((0.625, 64, 32), (0.8, 96, 16), (math.inf, 144, 8))
-_HARDENING = 0.2
-"""A second, gentler round on disguised morphs follows, of this share of the steps."""
+# Each round's length as a share of the steps, its share of the learning rate, and how often it disguises.
+_PLAIN, _HARDENING, _SETTLING = (1.0, 1.0, 0.0), (0.2, 0.4, 1.0), (0.3, 0.2, 0.6)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,22 +60,26 @@ def fit(pool: Floats, usable: Floats, schedule: Schedule, checkpoint: Path) -> n
     unhardened: nn.Module = deepcopy(network)
     parts = {"network": network, "average": average, "unhardened": unhardened, "optimiser": optimiser}
     losses = []
-    last = schedule.steps + math.ceil(_HARDENING * schedule.steps)
-    for step in range(resume(checkpoint, repr(schedule), parts), last):
-        progress, hardening = step / schedule.steps, step >= schedule.steps
-        if step == schedule.steps:
+    lengths = {each: math.ceil(each[0] * schedule.steps) for each in (_PLAIN, _HARDENING, _SETTLING)}
+    plan = [(each, place) for each, length in lengths.items() for place in range(length)]
+    for step in range(resume(checkpoint, repr(schedule), parts), len(plan)):
+        if plan[step] == (_HARDENING, 0):
             unhardened.load_state_dict(average.module.state_dict())
-        share = (
-            0.4 * _arc(step - schedule.steps, last - schedule.steps)
-            if hardening
-            else _arc(step, schedule.steps)
-        )
-        optimiser.param_groups[0]["lr"] = share * schedule.learning_rate
+        if plan[step] == (_SETTLING, 0):
+            # Halfway between two rounds, the network keeps most of what each was best at.
+            hardened = average.module.state_dict()
+            halfway = {name: (each + hardened[name]) / 2 for name, each in unhardened.state_dict().items()}
+            network.load_state_dict(halfway)
+            average.module.load_state_dict(halfway)
+        this_round, place = plan[step]
+        _, rate, disguised = this_round
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate * _arc(place, lengths[this_round])
+        progress, disguises = step / schedule.steps, step % 5 < 5 * disguised
         side, pairs = next((side, pairs) for until, side, pairs in _PHASES if progress < until)
         network.train(pairs >= 16)  # Fewer give poor batch statistics.
         random = np.random.default_rng([schedule.seed, step])
         inputs, areas = zip(
-            *(patch_pair(pool[i], side, random, disguises=hardening) for i in random.choice(usable, pairs)),
+            *(patch_pair(pool[i], side, random, disguises=disguises) for i in random.choice(usable, pairs)),
             strict=True,
         )
         batch = torch.from_numpy(np.concatenate(inputs)).to(device, memory_format=torch.channels_last)
@@ -90,16 +94,11 @@ def fit(pool: Floats, usable: Floats, schedule: Schedule, checkpoint: Path) -> n
         optimiser.step()
         average.update_parameters(network)
         losses.append(loss.item())
-        if (step + 1) % 250 == 0 or step + 1 == last:
-            print(f"Step {step + 1} of {last}: loss {np.mean(losses):.3f}", file=sys.stderr)
+        if (step + 1) % 250 == 0 or step + 1 == len(plan):
+            print(f"Step {step + 1} of {len(plan)}: loss {np.mean(losses):.3f}", file=sys.stderr)
             losses.clear()
             save_checkpoint(checkpoint, step + 1, repr(schedule), parts)
-    # Halfway between the two, the network keeps most of what each round was best at.
-    hardened = average.module.state_dict()
-    unhardened.load_state_dict(
-        {name: (each + hardened[name]) / 2 for name, each in unhardened.state_dict().items()}
-    )
-    return unhardened.eval()
+    return average.module.eval()
 
 
 def _arc(step: int, steps: int) -> float:
