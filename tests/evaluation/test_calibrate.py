@@ -101,3 +101,15 @@ def test_check_uses_the_profile_and_the_cost_is_shown(data, tmp_path, cli):
     assert 0 < flagged / found["photos"] == found["calibrated"]["false_alarms"] <= 0.4
     assert found["attacks"] > 0
     assert found["calibrated"]["misses"] < 1
+
+
+def test_a_doubtful_liveness_score_counts_unless_the_capture_is_poor(hopper, monkeypatch):
+    from bonaface import presentation
+    from bonaface.errors import InputError
+    from bonaface.evaluation.calibration import _finding
+    from bonaface.profiles import Profile
+
+    monkeypatch.setattr(type(presentation.load()), "score", lambda *_: 0.7)
+    assert _finding("liveness", Profile(), hopper, None).score == 0.7
+    with pytest.raises(InputError, match="Too poor"):
+        _finding("liveness", Profile(), hopper // 7, None)

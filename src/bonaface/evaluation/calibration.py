@@ -24,6 +24,7 @@ from bonaface.metrics import estimates, samples_needed, threshold_for_bpcer
 from bonaface.metrics.intervals import Estimate, Resampling, Sample
 from bonaface.profiles import Profile, ProfileSource, SiteThreshold, load_profile
 from bonaface.results import Decision, Finding
+from bonaface.screening.capture import DOUBTFUL
 
 # The rule of three: among fewer, a rate as high as the target could well show no error at all.
 _FALSE_ALARMS_EXPECTED = 3
@@ -177,7 +178,8 @@ def _finding(detector: DetectorSource, profile: Profile, source: PhotoSource, li
     """The finding of the model whose threshold is being set. One that no threshold decides is refused."""
     judged = judge(source, live, detector, profile)
     finding = judged.cues.get("appearance", judged.finding)
-    if finding.decision is Decision.UNDETERMINED:
+    # A doubtful score is of a good capture. Leaving those out would cut the middle from the sample.
+    if finding.decision is Decision.UNDETERMINED and finding.reason != DOUBTFUL:
         raise InputError("Too poor to judge.")
     return finding
 

@@ -37,7 +37,7 @@ _REASONS = {
     },
 }
 _EVEN_ODDS = 0.5
-_DOUBTFUL = "It is unclear whether the face is live. Take it again in even light, before a plain background."
+DOUBTFUL = "It is unclear whether the face is live. Take it again in even light, before a plain background."
 _TOO_POOR = "The capture cannot be judged as it is."
 _NO_VIDEO = Finding(None, 1.0, Decision.UNDETERMINED, "challenge", "A challenge needs a video, not a photo.")
 _OWN_KINDS = "no attacks but those that this detector was trained with"
@@ -90,6 +90,8 @@ def examine(
     cues = _frame_cues(portraits, model, profile) | _video_cues(clip, challenge)
     if problems:
         cues = {name: _withheld(cue) for name, cue in cues.items()}
+    elif isinstance(model, AppearanceDetector):
+        cues["appearance"] = _unless_doubtful(cues["appearance"])
     finding = fuse(cues)
     suspicions = clip.suspicions if clip and not problems else ()
     outcome, reasons = decide({"liveness": finding}, suspicions=suspicions, problems=problems)
@@ -138,8 +140,6 @@ def _frame_cues(portraits: Sequence[Portrait], detector: Detector, profile: Prof
         return {name: replace(finding, reason=_REASONS[name].get(finding.decision, "No face was seen."))}
 
     cues = cue("appearance", list(map(detector.score, portraits)), detector.identity, detector.threshold)
-    if isinstance(detector, AppearanceDetector):
-        cues["appearance"] = _unless_doubtful(cues["appearance"])
     if profile.one_class:
         camera = load_camera_model(profile.one_class)
         scores = list(map(camera.score, portraits))
@@ -150,7 +150,7 @@ def _frame_cues(portraits: Sequence[Portrait], detector: Detector, profile: Prof
 def _unless_doubtful(finding: Finding) -> Finding:
     """Too low to accuse anyone, but a face that the network takes for a copy must not pass."""
     if finding.decision is Decision.BONA_FIDE and (finding.score or 0) >= _EVEN_ODDS:
-        return replace(finding, decision=Decision.UNDETERMINED, reason=_DOUBTFUL)
+        return replace(finding, decision=Decision.UNDETERMINED, reason=DOUBTFUL)
     return finding
 
 
