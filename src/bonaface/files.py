@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a second process never sees half of one."""
+"""Writing files so that nobody ever sees half of one, and naming one file from another."""
 
 import os
 import secrets
@@ -18,3 +18,11 @@ def write_atomically(path: Path, content: bytes | str, *, private: bool = False)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def way_to(path: Path, start: Path) -> Path:
+    """`path` as a file in the folder `start` should name it."""
+    try:
+        return Path(os.path.relpath(path.resolve(), start.resolve()))
+    except ValueError:  # They are on different drives.
+        return path.resolve()

@@ -9,6 +9,7 @@ from bonaface.batch.inputs import Input, find_inputs
 from bonaface.batch.output import Record
 from bonaface.datasets import write_table
 from bonaface.errors import UsageError
+from bonaface.files import way_to
 from bonaface.results import Decision, LivenessResult, Outcome
 
 if TYPE_CHECKING:
@@ -16,15 +17,13 @@ if TYPE_CHECKING:
 
 _CUES = ("appearance", "unknown_attack", "motion", "life_signs")
 COLUMNS = (
-    *[
-        "path",
-        "outcome",
-        "reasons",
-        "liveness_score",
-        "liveness_threshold",
-        "liveness_decision",
-        "liveness_model",
-    ],
+    "path",
+    "outcome",
+    "reasons",
+    "liveness_score",
+    "liveness_threshold",
+    "liveness_decision",
+    "liveness_model",
     "quality_acceptable",
     *(f"cues_{cue}_{part}" for cue in _CUES for part in ("score", "decision")),
     "blinks",
@@ -75,7 +74,7 @@ class Flagged:
     def note(self, record: Record) -> None:
         if record["outcome"] == Outcome.REVIEW:
             cues = [name for name, cue in record["cues"].items() if cue["decision"] == Decision.ATTACK]
-            path = os.path.relpath(Path(record["path"]).resolve(), self._path.resolve().parent)
+            path = str(way_to(Path(record["path"]), self._path.resolve().parent))
             self._rows.append(
                 {"path": path, "flagged_by": " ".join(cues), "reasons": " ".join(record["reasons"])}
             )

@@ -18,7 +18,8 @@ from bonaface.errors import InputError, UsageError
 from bonaface.evaluation.judging import judge
 from bonaface.evaluation.probing import Probe, make_attack, plan_attacks
 from bonaface.evaluation.results import Figure, as_json
-from bonaface.evaluation.sources import Progress, open_source, way_to
+from bonaface.evaluation.sources import Progress, open_source
+from bonaface.files import way_to
 from bonaface.media import PhotoSource
 from bonaface.metrics import estimates, samples_needed, threshold_for_bpcer
 from bonaface.metrics.intervals import Estimate, Resampling, Sample

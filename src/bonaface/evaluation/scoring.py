@@ -16,7 +16,8 @@ from bonaface.detectors import DetectorSource, load_detector
 from bonaface.errors import InputError, UsageError
 from bonaface.evaluation.judging import judge
 from bonaface.evaluation.outside import OwnDetector, from_function, load_own_detector, names_own_detector
-from bonaface.evaluation.sources import Progress, Source, open_source, way_to
+from bonaface.evaluation.sources import Progress, Source, open_source
+from bonaface.files import way_to
 from bonaface.profiles import Profile, ProfileSource, load_profile
 
 _ANY_DETECTOR = ("score", "error", "model")

@@ -60,13 +60,6 @@ def open_source(
     return source
 
 
-def way_to(folder: Path, start: Path) -> Path:
-    try:
-        return Path(os.path.relpath(folder.resolve(), start.resolve()))
-    except ValueError:  # They are on different drives.
-        return folder.resolve()
-
-
 def _in_split(source: Source, split: str) -> Iterator[Entry]:
     seen, wanted = set(), split_name(split)
     for entry in source:

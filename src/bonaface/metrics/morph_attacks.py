@@ -33,11 +33,6 @@ class Attempts:
         return np.minimum.reduceat(self.made, self.starts)
 
 
-def minmax_mmpmr(attempts: Attempts) -> float:
-    """The share of morphs that each contributor matches in at least one attempt."""
-    return float((attempts.fewest_matches() > 0).mean())
-
-
 def prodavg_mmpmr(attempts: Attempts) -> float:
     """The chance that all contributors match when each makes one attempt, drawn at random."""
     return float(np.multiply.reduceat(attempts.matched.sum(1) / attempts.made, attempts.starts).mean())

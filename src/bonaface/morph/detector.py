@@ -9,6 +9,7 @@ import numpy as np
 from bonaface.arrays import Floats, Pixels
 from bonaface.errors import UsageError
 from bonaface.face import Portrait, align
+from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, SHIPPED, ModelCard, Task
 from bonaface.models.runtime import OnnxModel
 from bonaface.morph.view import FACE_CELLS, HEAD, HEAD_CELLS, network_inputs
@@ -36,8 +37,7 @@ class MorphDetector:
     def explain(self, portrait: Portrait, threshold: float) -> tuple[float, Pixels, Floats]:
         head = align(portrait, HEAD).pixels
         logits = self._logits(head)
-        odds = np.exp(logits / _TEMPERATURE) * (1 - threshold)
-        heat = (odds / (odds + threshold) * HEAD_CELLS).astype(np.float32)
+        heat = (probability(logits / _TEMPERATURE - log_odds(threshold)) * HEAD_CELLS).astype(np.float32)
         heat_map = cv2.resize(heat, (HEAD.width, HEAD.height), interpolation=cv2.INTER_CUBIC)
         return _score(logits), head, np.clip(heat_map, 0, 1)
 
@@ -49,7 +49,7 @@ class MorphDetector:
 def _score(logits: Floats) -> float:
     """A spliced morph shows in the face alone, and a whole-frame one most clearly around it."""
     face, rim = (np.average(logits, weights=cells) for cells in (FACE_CELLS, _RIM_CELLS))
-    return float(1 / (1 + np.exp(-max(face, rim + _RIM_BONUS) / _TEMPERATURE)))
+    return float(probability(max(face, rim + _RIM_BONUS) / _TEMPERATURE))
 
 
 def load_folder(folder: Path) -> MorphDetector:

@@ -1,14 +1,13 @@
 """From a manifest to a study's folder."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from bonaface.errors import UsageError
-from bonaface.files import write_atomically
+from bonaface.files import way_to, write_atomically
 from bonaface.study import stimuli
 from bonaface.study.design import Pairing, draw_pairings, seen_twice
 from bonaface.study.folder import DEFAULT_PAIRS, STUDY_FILE, WORDING_FILE, Question, Study, Trial, Wording
@@ -64,9 +63,7 @@ def _trial(name: str, pairing: Pairing, out: Path) -> Trial:
         same_identity=pairing.condition.same_identity,
         subject=pairing.person.subject,
         second_subject=pairing.partner.subject if pairing.partner else "",
-        photos=tuple(
-            Path(os.path.relpath(each.resolve(), out.resolve())).as_posix() for each in pairing.photos
-        ),
+        photos=tuple(way_to(each, out).as_posix() for each in pairing.photos),
     )
 
 

@@ -1,7 +1,6 @@
 """A labelled set of real photos and morphs, with its manifest."""
 
 import json
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from bonaface.datasets import Entry, keyword, read_manifest, write_table
 from bonaface.errors import InputError, UsageError
-from bonaface.files import write_atomically
+from bonaface.files import way_to, write_atomically
 from bonaface.synthesis.delivery import Delivery, deliver
 from bonaface.synthesis.partners import Partners, likeness_features
 from bonaface.synthesis.recipe import Recipe
@@ -76,7 +75,7 @@ def synthesize(source: Path, out: Path, plan: Plan, progress: Progress = lambda 
         recipe, seed = plan.families[family], _seed(plan.seed, 1, number)
         name = f"{family}/{number:06}.{plan.delivery.format}"
         write_atomically(out / name, morph_files((first.path, second.path), recipe, plan.delivery, seed=seed))
-        partner = {"second_subject": second.subject, "second_photo": _relative(second.path, out)}
+        partner = {"second_subject": second.subject, "second_photo": way_to(second.path, out).as_posix()}
         facts = {"path": name, "label": "attack", "species": family, "seed": seed}
         rows.append(_row(first, out, plan.delivery) | partner | facts | _settings(recipe))
 
@@ -106,7 +105,9 @@ def _real_photos(source: Path, out: Path, within: Sequence[str], split: str | No
 def _claim(out: Path, source: Path, plan: Plan) -> None:
     """Write only into an empty folder, or over an earlier run with the same settings."""
     record = out / "settings.json"
-    settings = json.dumps({"format_version": 1, "source": _relative(source, out), **asdict(plan)}, indent=2)
+    settings = json.dumps(
+        {"format_version": 1, "source": way_to(source, out).as_posix(), **asdict(plan)}, indent=2
+    )
     if out.exists() and any(out.iterdir()) and not (record.is_file() and record.read_text() == settings):
         raise UsageError(f"{out} already holds other files. Choose a new or empty folder.")
     write_atomically(record, settings)
@@ -115,8 +116,12 @@ def _claim(out: Path, source: Path, plan: Plan) -> None:
 def _row(entry: Entry, out: Path, delivery: Delivery) -> Row:
     kept: Row = {name: cell for name, cell in entry.cells.items() if name not in (*_FIRST_COLUMNS, "score")}
     if entry.live:
-        kept["live"] = _relative(entry.live, out)
-    return kept | {"subject": entry.subject, "first_photo": _relative(entry.path, out)} | _settings(delivery)
+        kept["live"] = way_to(entry.live, out).as_posix()
+    return (
+        kept
+        | {"subject": entry.subject, "first_photo": way_to(entry.path, out).as_posix()}
+        | _settings(delivery)
+    )
 
 
 def _settings(settings: Recipe | Delivery) -> Row:
@@ -124,10 +129,6 @@ def _settings(settings: Recipe | Delivery) -> Row:
         name: " ".join(value) if isinstance(value, tuple) else value
         for name, value in asdict(settings).items()
     }
-
-
-def _relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
 
 
 def _seed(*parts: int) -> int:

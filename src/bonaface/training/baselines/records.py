@@ -12,8 +12,7 @@ import numpy as np
 from bonaface.arrays import Floats
 from bonaface.baselines import TrainedCard
 from bonaface.datasets import Entry, open_table, read_manifest, write_table
-from bonaface.evaluation.sources import way_to
-from bonaface.files import write_atomically
+from bonaface.files import way_to, write_atomically
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
 from bonaface.models.card import CARD_FILE
 

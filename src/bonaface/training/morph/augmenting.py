@@ -6,6 +6,7 @@ import numpy as np
 from bonaface.arrays import Floats, Pixels
 from bonaface.face.alignment import similarity
 from bonaface.morph.view import CELL, HEAD, HEAD_CELLS, SIZES, network_input, skin_level
+from bonaface.synthesis.delivery import recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.training.morph.examples import AREA_STEP
 
@@ -91,7 +92,7 @@ def _captured(patch: Pixels, random: np.random.Generator) -> Pixels:
     if random.random() < 0.3:
         patch = _noisy(patch, 1 + 9 * random.random() ** 2, random)
     if random.random() < 0.7:
-        patch = _compressed(patch, int(96 - 66 * random.random() ** 1.5))
+        patch = recompress(patch, int(96 - 66 * random.random() ** 1.5))
     return patch
 
 
@@ -103,7 +104,7 @@ def _disguised(patch: Pixels, random: np.random.Generator, *, is_morph: bool) ->
     if 0.28 <= choice < 0.38 and applies:
         return _noisy(patch, random.uniform(5, 14), random)
     if 0.38 <= choice < 0.48 and applies:
-        return _compressed(patch, int(random.integers(15, 45)))
+        return recompress(patch, int(random.integers(15, 45)))
     if choice > 0.88 and not is_morph:
         return cv2.GaussianBlur(patch, (0, 0), random.uniform(0.5, 1.1))
     return patch
@@ -112,10 +113,3 @@ def _disguised(patch: Pixels, random: np.random.Generator, *, is_morph: bool) ->
 def _noisy(patch: Pixels, sigma: float, random: np.random.Generator) -> Pixels:
     channels = 1 if random.random() < 0.4 else 3
     return to_pixels(patch + random.standard_normal((*patch.shape[:2], channels), np.float32) * sigma)
-
-
-def _compressed(patch: Pixels, quality: int) -> Pixels:
-    coded = cv2.imencode(".jpg", cv2.cvtColor(patch, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
-        1
-    ]
-    return np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR_RGB))
