@@ -57,6 +57,12 @@ def test_partners_never_cross_a_split(people, tmp_path):
         synthesize(people / "list.csv", tmp_path / "set", Plan(families={"x": Recipe()}, delivery=Delivery()))
 
 
+def test_a_split_is_found_under_any_of_its_usual_names(people, tmp_path):
+    (people / "list.csv").write_text("path,subject,split\na.png,a,dev\nb.png,b,Validation\n")
+    plan = Plan(families={"x": Recipe()}, delivery=Delivery(), split="val")
+    assert synthesize(people / "list.csv", tmp_path / "set", plan).morphs == 2
+
+
 def test_pairs_are_distinct_and_join_different_people_of_one_group():
     pairs = Partners(["a", "a", "b", "c", "d"], [0, 0, 0, 1, 1]).pairs(99, np.random.default_rng(0))
     assert sorted(pairs) == [(0, 2), (1, 2), (2, 0), (2, 1), (3, 4), (4, 3)]

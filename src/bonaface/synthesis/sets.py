@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bonaface.datasets import Entry, keyword, read_manifest, write_table
+from bonaface.datasets import Entry, keyword, read_manifest, split_name, write_table
 from bonaface.errors import InputError, UsageError
 from bonaface.files import way_to, write_atomically
 from bonaface.synthesis.delivery import Delivery, deliver
@@ -63,7 +63,7 @@ def synthesize(source: Path, out: Path, plan: Plan, progress: Progress = lambda 
         if plan.look_alikes:
             features.append(likeness_features(portrait))
 
-    groups = [tuple(keyword(each.cells.get(name, "")) for name in ("split", *within)) for each in entries]
+    groups = [(each.split, *(keyword(each.cells.get(name, "")) for name in within)) for each in entries]
     partners = Partners([each.subject for each in entries], groups, features or None)
     pairs = partners.pairs(plan.count, np.random.default_rng(plan.seed))
     if not pairs:
@@ -87,7 +87,7 @@ def synthesize(source: Path, out: Path, plan: Plan, progress: Progress = lambda 
 def _real_photos(source: Path, out: Path, within: Sequence[str], split: str | None) -> list[Entry]:
     if not source.is_dir():
         entries = read_manifest(source, require=[*within, *(["split"] if split else [])])
-        wanted = (each for each in entries if not split or keyword(each.cells["split"]) == keyword(split))
+        wanted = (each for each in entries if not split or each.split == split_name(split))
         return [
             replace(each, subject=each.subject or each.path.stem) for each in wanted if not each.is_attack
         ]

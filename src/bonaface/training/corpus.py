@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from bonaface.datasets import keyword, read_manifest
+from bonaface.datasets import read_manifest
 from bonaface.face import Portrait, read_portrait
 
 
@@ -23,12 +23,12 @@ def read_corpus(manifest: Path, splits: Collection[str]) -> list[Sitter]:
     """Analyse the rows in these splits. Photos with no face, or with several, are left out."""
     sitters = []
     for entry in read_manifest(manifest, require=["subject", "split"]):
-        split = keyword(entry.cells["split"])
         if (
-            split in splits
+            entry.split in splits
             and not entry.is_attack
             and (portrait := read_portrait(entry.path))
             and not portrait.rivals
         ):
-            sitters.append(Sitter(entry.path, portrait, entry.subject, entry.cells.get("source", ""), split))
+            source = entry.cells.get("source", "")
+            sitters.append(Sitter(entry.path, portrait, entry.subject, source, entry.split))
     return sitters
