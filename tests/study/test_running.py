@@ -161,6 +161,16 @@ def test_another_address_needs_a_token(cli, tmp_path):
     assert (run.returncode, "needs an access token" in run.stderr) == (2, True)
 
 
+def test_a_folder_takes_one_server_at_a_time(cli, folder):
+    with served(folder):
+        second = cli("study", "run", folder, "--port", "0")
+        with served(folder, "--practice") as address:
+            assert address
+    assert (second.returncode, "Another 'study run'" in second.stderr) == (2, True)
+    with served(folder) as address:  # The first was killed, and left no stale lock.
+        assert address
+
+
 def begin(page, group):
     page.get_by_role("checkbox").check()
     page.get_by_role("button", name="Continue").click()

@@ -93,11 +93,14 @@ def run(
     from bonaface.server import listening
     from bonaface.study.app import MAX_BODY_BYTES, create_app, records_folder
     from bonaface.study.folder import RESPONSES_FILE, read_study
+    from bonaface.study.sessions import sole_writer
 
     address = listening.Address(host, port, token, certificate, key)
-    app = create_app(read_study(folder), folder, practice=practice)
-    _tell(f"Answers go to {records_folder(folder, practice=practice) / RESPONSES_FILE}")
-    listening.serve(app, address, max_body_bytes=MAX_BODY_BYTES)
+    study, records = read_study(folder), records_folder(folder, practice=practice)
+    with sole_writer(records):
+        app = create_app(study, folder, practice=practice)
+        _tell(f"Answers go to {records / RESPONSES_FILE}")
+        listening.serve(app, address, max_body_bytes=MAX_BODY_BYTES)
 
 
 def analyse(

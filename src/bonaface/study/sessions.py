@@ -5,12 +5,15 @@ import os
 import secrets
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from bonaface.datasets import Row, csv_line, open_table
-from bonaface.errors import BonafaceError, TableError, TooLargeError
+from bonaface.errors import BonafaceError, TableError, TooLargeError, UsageError
 from bonaface.study.folder import RESPONSES_FILE, Study, Trial
 
 MAX_PARTICIPANTS = 100_000
@@ -36,6 +39,14 @@ class Participant:
     """The hash of the secret that their browser holds. It also sets their order of trials."""
     answered: set[str] = field(default_factory=set)
     finished: bool = False
+
+
+def sole_writer(folder: Path) -> AbstractContextManager[object]:
+    """Hold the folder. A second server would not know this one's participants, and could cut its rows."""
+    try:
+        return FileLock(folder / ".running").acquire(blocking=False)
+    except Timeout as error:
+        raise UsageError(f"Another 'study run' is writing to {folder}. One serves many people.") from error
 
 
 class Sessions:
