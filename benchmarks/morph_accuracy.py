@@ -21,6 +21,7 @@ from bonaface.synthesis.delivery import Delivery, encode, print_and_scan
 from bonaface.synthesis.recipe import FAMILIES
 from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.synthesis.sets import Plan, synthesize
+from bonaface.training.markdown import markdown
 
 LONDON, PORTRAITS = DATA / "london" / "single.csv", DATA / "portraits" / "portraits.csv"
 Change = Callable[[Pixels], Pixels]
@@ -78,9 +79,7 @@ def made(source: Path, folder: Path, family: str, delivery: Delivery, **plan: ob
 
 
 def table(header: str, rows: Iterable[Iterable[object]]) -> None:
-    print(f"\n| {header} |\n|---{'|--:' * header.count('|')}|")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print(markdown(header.split(" | "), ([*map(str, row)] for row in rows)), flush=True)
 
 
 def percent(figure: Estimate | None) -> str:

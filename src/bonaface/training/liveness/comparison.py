@@ -17,6 +17,7 @@ from bonaface.presentation.camera_model import Features, features_of
 from bonaface.synthesis.recapture import SPECIES, Simulator
 from bonaface.training.liveness.examples import simulated_captures
 from bonaface.training.liveness.sources import Portraits, Scenes, real_captures, unseen_people
+from bonaface.training.markdown import markdown
 
 _TWO_CLASS = "two-class-svm"
 _KINDS: tuple[Features, ...] = get_args(Features)
@@ -45,14 +46,14 @@ def compare(
     columns += [("Known, other light", fitted, relit, False), ("Left out, other light", fitted, relit, True)]
     if real:
         columns.append((f"{real.name}, train to test", _read(real, "train"), _read(real, "test"), False))
-    print("| Features | Model |", " | ".join(heading for heading, *_ in columns), "|")
-    print("|---" * (2 + len(columns)) + "|")
+    rows = []
     for kind in _KINDS:
         for method in (*get_args(one_class.Method), _TWO_CLASS):
             rates = (
                 mean_eer(kind, method, first, second, leave_out=out) for _, first, second, out in columns
             )
-            print(f"| {kind} | {method} |", " | ".join(f"{rate:.1%}" for rate in rates), "|")
+            rows.append([kind, method, *(f"{rate:.1%}" for rate in rates)])
+    print(markdown(["Features", "Model", *(heading for heading, *_ in columns)], rows), end="")
 
 
 def mean_eer(kind: Features, method: str, fitted: Sample, tried: Sample, *, leave_out: bool) -> float:
