@@ -39,7 +39,12 @@ class Explainer(Protocol):
 # Each package has `load(name)`. "differential-demorph" belongs to the package of "differential".
 _PACKAGES = {"morph": "morph", "differential": "differential", "liveness": "presentation"}
 # These have `load_folder(folder)`. Every other method is a baseline.
-_PACKAGES_BY_METHOD = {"patch-resnet": "morph", "fusion": "differential", "recapture-network": "presentation"}
+_PACKAGES_BY_METHOD = {
+    "patch-networks": "morph",
+    "patch-resnet": "morph",
+    "fusion": "differential",
+    "recapture-network": "presentation",
+}
 
 
 def load_detector(source: DetectorSource) -> Detector:

@@ -26,7 +26,6 @@ def test_morphs_score_above_real_photos(london, family):
     assert equal_error_rate(real, morphs) <= 0.01
 
 
-@pytest.mark.xfail(reason="the shipped detector sends 90% to review", raises=AssertionError)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_morphs_go_to_review(london, family):
     assert np.mean([each.outcome == "review" for each in london[family]]) >= 0.95

@@ -1,10 +1,13 @@
-"""The shipped single-photo detector: a network that rates each part of the head."""
+"""The shipped single-photo detector: networks that rate each part of the head."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Annotated
 
 import cv2
 import numpy as np
+from pydantic import Field
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.errors import UsageError
@@ -12,10 +15,9 @@ from bonaface.face import Portrait, align
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, SHIPPED, ModelCard, Task
 from bonaface.models.runtime import OnnxModel
-from bonaface.morph.view import FACE_CELLS, HEAD, HEAD_CELLS, network_inputs
+from bonaface.morph.view import CELL, FACE_CELLS, HEAD, HEAD_CELLS, network_inputs
 
-METHOD = "patch-resnet"
-NETWORK_FILE = "network.onnx"
+METHOD = "patch-networks"
 
 _RIM_CELLS = HEAD_CELLS - np.minimum(FACE_CELLS, HEAD_CELLS)
 # Retouching spares the hair and ears, so real photos score lower there, and less evidence is needed.
@@ -24,12 +26,21 @@ _RIM_BONUS = 1.0
 _TEMPERATURE = 4.0
 
 
+_Side = Annotated[int, Field(ge=CELL, le=1024)]
+_Sizes = Annotated[tuple[tuple[_Side, _Side], ...], Field(min_length=1)]
+
+
+class MorphCard(ModelCard):
+    sizes: dict[str, _Sizes] = Field({"network.onnx": ((160, 208), (224, 288), (288, 368))}, min_length=1)
+    """Each network's file, and the sizes at which it reads the head. Method "patch-resnet" omits this."""
+
+
 class MorphDetector:
     task: Task = "morph"
 
-    def __init__(self, card: ModelCard, network: bytes) -> None:
+    def __init__(self, card: MorphCard, networks: Mapping[str, bytes]) -> None:
         self.identity, self.threshold = card.identity, card.threshold
-        self._network = OnnxModel(network, card.name)
+        self._networks = [(OnnxModel(networks[file], file), sizes) for file, sizes in card.sizes.items()]
 
     def score(self, portrait: Portrait, live: Portrait | None = None) -> float:
         return _score(self._logits(align(portrait, HEAD).pixels))
@@ -42,8 +53,15 @@ class MorphDetector:
         return _score(logits), head, np.clip(heat_map, 0, 1)
 
     def _logits(self, head: Pixels) -> Floats:
-        maps = (self._network(batch)[0][0, 0] for batch in network_inputs(head))
-        return np.asarray(np.mean([cv2.resize(each, HEAD_CELLS.shape[::-1]) for each in maps], 0, float))
+        """Each network counts alike, however many sizes it reads."""
+        return np.asarray(
+            np.mean([_map(network, network_inputs(head, sizes)) for network, sizes in self._networks], 0)
+        )
+
+
+def _map(network: OnnxModel, batches: list[Floats]) -> Floats:
+    maps = [cv2.resize(network(batch)[0][0, 0], HEAD_CELLS.shape[::-1]) for batch in batches]
+    return np.asarray(np.mean(maps, 0, float))
 
 
 def _score(logits: Floats) -> float:
@@ -53,8 +71,8 @@ def _score(logits: Floats) -> float:
 
 
 def load_folder(folder: Path) -> MorphDetector:
-    card = ModelCard.read(folder / CARD_FILE)
-    return MorphDetector(card, card.weights(folder, NETWORK_FILE))
+    card = MorphCard.read(folder / CARD_FILE)
+    return MorphDetector(card, {file: card.weights(folder, file) for file in card.sizes})
 
 
 @cache

@@ -1,5 +1,7 @@
 """What the morph network sees and how its map becomes a score, the same in training and in use."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -9,8 +11,8 @@ from bonaface.face import Framing
 HEAD = Framing(288, 368, eye_distance=112, eye_height=168)
 CELL = 16
 """The network gives one logit for each square of this many pixels."""
-SIZES = ((160, 208), (224, 288), (288, 368))
-"""One network reads the head at each size: the smallest shows the most context, the largest most detail."""
+
+Size = tuple[int, int]
 
 
 def skin_level(head: Pixels) -> Floats:
@@ -24,11 +26,11 @@ def network_input(pixels: Pixels, level: Floats) -> Floats:
     return np.asarray(relative.transpose(2, 0, 1), np.float32)
 
 
-def network_inputs(head: Pixels) -> list[Floats]:
-    """A batch of one for each of the `SIZES`."""
+def network_inputs(head: Pixels, sizes: Iterable[Size]) -> list[Floats]:
+    """A batch of one for each size."""
     level = skin_level(head)
     return [
-        network_input(cv2.resize(head, size, interpolation=cv2.INTER_AREA), level)[None] for size in SIZES
+        network_input(cv2.resize(head, size, interpolation=cv2.INTER_AREA), level)[None] for size in sizes
     ]
 
 

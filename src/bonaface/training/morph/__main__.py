@@ -8,8 +8,8 @@ import typer
 
 from bonaface.errors import UsageError, require
 from bonaface.files import write_atomically
-from bonaface.models.card import CARD_FILE, ModelCard, sha256
-from bonaface.morph.detector import METHOD, NETWORK_FILE, MorphDetector
+from bonaface.models.card import CARD_FILE, sha256
+from bonaface.morph.detector import METHOD, MorphCard, MorphDetector
 from bonaface.training.corpus import read_corpus
 from bonaface.training.morph.examples import build_pool
 from bonaface.training.morph.threshold import choose_threshold
@@ -22,10 +22,10 @@ def train(
     portraits: Annotated[Path, typer.Argument(help="A manifest with subject, split and source columns.")],
     out: Annotated[Path, typer.Option(help="The model's folder.")],
     work: Annotated[
-        Path, typer.Option(help="Holds the morphs, 0.64 MB each, and the checkpoint; a cut run resumes.")
+        Path, typer.Option(help="Holds the morphs, 0.64 MB each, and the checkpoints; a cut run resumes.")
     ],
-    morphs: Annotated[int, typer.Option(min=1)] = 9000,
-    steps: Annotated[int, typer.Option(min=1)] = 14_000,
+    morphs: Annotated[int, typer.Option(min=1)] = 14_000,
+    steps: Annotated[int, typer.Option(min=1)] = 17_000,
     leave_out: Annotated[
         list[str] | None, typer.Option(help="A source to neither train nor choose the threshold on.")
     ] = None,
@@ -35,7 +35,8 @@ def train(
 ) -> None:
     """Train on morphs of the `train` split, and choose the threshold on the `validation` split."""
     require("torch", "timm", extra="train")
-    from bonaface.training.morph import fitting
+    from bonaface.training.morph.fitting import fit
+    from bonaface.training.morph.members import MEMBERS
 
     sitters, left_out = read_corpus(portraits, {"train", "validation"}), sorted(leave_out or ())
     if unknown := set(left_out) - {each.source for each in sitters}:
@@ -46,13 +47,14 @@ def train(
     # Partners come from one source, so runs that leave a source out can share the pool.
     pool = build_pool(learners, morphs, seed, work)
     usable = np.flatnonzero(~np.isin(pool["source"], left_out))
-    schedule = fitting.Schedule(steps=steps, seed=seed)
-    network = fitting.fit(pool, usable, schedule, work / f"{'-'.join(['checkpoint', *left_out])}.pt")
-    weights = fitting.export(network, pool[usable[:32]])
+    weights = {}
+    for member in MEMBERS:
+        network = fit(member, pool, usable, steps, seed, work / f"{'-'.join([member.name, *left_out])}.pt")
+        weights[member.file] = member.export(network, pool[usable[:32]])
 
     kept = [each for each in learners if each.source not in left_out]
     sources = ", ".join(sorted({each.source for each in kept}))
-    card = ModelCard(
+    card = MorphCard(
         name="morph",
         task="morph",
         method=METHOD,
@@ -61,11 +63,13 @@ def train(
         chosen_on="",
         trained_on=f"{len(usable):,} landmark morphs of {len(kept):,} portraits ({sources})",
         licence=licence,
-        files={NETWORK_FILE: sha256(weights)},
+        files={file: sha256(content) for file, content in weights.items()},
+        sizes={member.file: member.sizes for member in MEMBERS},
     )
     judges = [each.portrait for each in sitters if each.split == "validation" and each.source not in left_out]
     threshold, chosen_on = choose_threshold(MorphDetector(card, weights), judges, false_alarm_rate)
-    write_atomically(out / NETWORK_FILE, weights)
+    for file, content in weights.items():
+        write_atomically(out / file, content)
     card.model_copy(update={"threshold": threshold, "chosen_on": chosen_on}).write(out / CARD_FILE)
     typer.echo(f"Wrote {out}, with the threshold {threshold:.4f}", err=True)
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.face.alignment import similarity
-from bonaface.morph.view import CELL, HEAD, HEAD_CELLS, SIZES, network_input, skin_level
+from bonaface.morph.view import CELL, HEAD, HEAD_CELLS, network_input, skin_level
 from bonaface.synthesis.delivery import recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.training.morph.examples import AREA_STEP
@@ -14,12 +14,17 @@ _MARGIN = 12
 
 
 def patch_pair(
-    example: Floats, side: int, random: np.random.Generator, *, disguises: bool = False
+    example: Floats,
+    side: int,
+    widths: tuple[int, int],
+    random: np.random.Generator,
+    *,
+    disguises: bool = False,
 ) -> tuple[Floats, Floats]:
     """Return the two network inputs, real first, and how far each cell of the morph is morphed."""
     # A face is not shown much larger than it was taken.
-    zooms = [width / HEAD.width for width, _ in SIZES]
-    zoom = random.choice(zooms[:1] if example["eye_distance"] < 60 else zooms)
+    widest = np.clip(1.35 * HEAD.width * example["eye_distance"] / HEAD.eye_distance, *widths)
+    zoom = random.uniform(widths[0], widest) / HEAD.width
     size = (round(side / zoom), round(side / zoom))
     area = example["area"] * cv2.resize(HEAD_CELLS, example["area"].shape[::-1]) / np.float32(255)
     centre = _pick_centre(area, size, random)

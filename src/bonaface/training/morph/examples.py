@@ -1,7 +1,9 @@
 """A pool of training examples: each a real head and a morph of it, treated alike in all else."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,15 +43,21 @@ def build_pool(sitters: Sequence[Sitter], count: int, seed: int, folder: Path) -
         portraits = [_cropped(sitter.portrait) for sitter in sitters]
         features = [likeness_features(portrait) for portrait in portraits]
         partners = Partners([each.subject for each in sitters], [each.source for each in sitters], features)
-        random = np.random.default_rng(seed)
-        chosen = random.choice(len(sitters), count, p=_chances(sitters))
-        for place, index in enumerate(track(chosen, "Making morphs")):
+        mirrors = [find_portrait(cv2.flip(portrait.pixels, 1)) for portrait in portraits]
+        chosen = np.random.default_rng(seed).choice(len(sitters), count, p=_chances(sitters))
+
+        def make(place: int) -> None:
+            random, index = np.random.default_rng([seed, place]), chosen[place]
             first = portraits[index]
             partner = partners.choose(index, random, among=int(random.choice([4, 12, 30])))
             # A blend with one's own mirror image keeps the network from learning who is in the corpus.
-            mirrored = find_portrait(cv2.flip(first.pixels, 1)) if random.random() < 0.1 else None
+            mirrored = mirrors[index] if random.random() < 0.1 else None
             second = mirrored or portraits[index if partner is None else partner]
             pool[place] = (*_example(first, second, random), first.eye_distance, sitters[index].source)
+
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            for _ in track(threads.map(make, range(count)), "Making morphs", count):
+                pass
         pool.flush()
         draft.rename(path)
     return np.asarray(np.load(path, mmap_mode="r"))
@@ -81,7 +89,7 @@ def _recipe(random: np.random.Generator) -> Recipe:
         colour=colour,
         landmarks=random.choice(["sparse", "medium"] if smooth else ["sparse", "medium", "dense"]),
         jitter=0 if random.random() < 0.7 else random.uniform(0, 0.012),
-        refine=random.random() < 0.4,
+        refine=random.random() < 0.5,
         match_colour=random.random() < 0.8,
         splice="none" if random.random() < 0.42 else "feathered",
         keep=tuple(part for part, chance in chances.items() if random.random() < chance),  # type: ignore[misc]
@@ -89,8 +97,9 @@ def _recipe(random: np.random.Generator) -> Recipe:
 
 
 def _example(first: Portrait, second: Portrait, random: np.random.Generator) -> tuple[Pixels, Pixels]:
-    if first.eye_distance > 130 and random.random() < 0.5:
-        unit = random.uniform(90, 130)
+    if random.random() < (0.4 if first.eye_distance > 130 else 0.65):
+        # Warping a small photo softens it, a cue that a forger who works on large ones does not leave.
+        unit = random.uniform(100, 135)
         first = align(first, Framing(round(3.2 * unit), round(4 * unit), unit, 1.8 * unit))
     recipe = _recipe(random)
     if max(first.mouth_openness, second.mouth_openness) > 0.06 and random.random() < 0.8:
@@ -107,13 +116,13 @@ def _example(first: Portrait, second: Portrait, random: np.random.Generator) -> 
 def _finished(portrait: Portrait, random: np.random.Generator) -> Pixels:
     """The slow treatments; `augmenting` adds the quick ones afresh at every step."""
     pixels, unit = portrait.pixels, portrait.eye_distance
-    if random.random() < 0.15:
+    if random.random() < 0.2:
         pixels = retouching.smooth_skin(pixels, portrait.points, unit, random.uniform(0.3, 0.9))
     if random.random() < 0.05:
         pixels = retouching.equalise(pixels)
     if random.random() < 0.12:
         pixels = print_and_scan(pixels, unit, random)
     head = align(replace(portrait, pixels=pixels), HEAD).pixels
-    if random.random() < 0.15:
+    if random.random() < 0.18:
         head = read_photo(encode(head, "jp2", random.uniform(5, 12))).pixels
     return head

@@ -1,104 +1,81 @@
-"""The network and its training loop."""
+"""The training loop."""
 
 import math
 import sys
-from copy import deepcopy
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from torch import nn
 from torch.nn.functional import softplus
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from bonaface.arrays import Floats
-from bonaface.morph.view import network_inputs
 from bonaface.training.morph.augmenting import patch_pair
-from bonaface.training.networks import (
-    best_device,
-    export_onnx,
-    fast_precision,
-    quantise,
-    resume,
-    save_checkpoint,
-)
+from bonaface.training.morph.members import Member
+from bonaface.training.networks import best_device, fast_precision, resume, save_checkpoint
 
-# Until this share of the steps, patches of this side, and this many pairs. Small patches give the most
-# examples a second; large ones then wean the network off their edges, which a whole head does not have.
-_PHASES = ((0.625, 64, 32), (0.8, 96, 16), (math.inf, 144, 8))
-# Each round's length as a share of the steps, its share of the learning rate, and how often it disguises.
-_PLAIN, _HARDENING, _SETTLING = (1.0, 1.0, 0.0), (0.2, 0.4, 1.0), (0.3, 0.2, 0.6)
+_DISGUISED = 0.5
+# With fewer, a network learns to compare the two of a pair through the batch statistics.
+_FEWEST_PAIRS_FOR_STATISTICS = 16
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Schedule:
-    backbone: str = "resnet18.tv_in1k"
-    steps: int
-    learning_rate: float = 4e-4
-    seed: int = 0
-
-
-def build_network(backbone: str, *, pretrained: bool = True) -> nn.Module:
-    """A ResNet's first three stages and one logit per cell."""
-    resnet = timm.create_model(backbone, pretrained=pretrained)
-    stages = [
-        getattr(resnet, name) for name in ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")
-    ]
-    return nn.Sequential(*stages, nn.Conv2d(256, 1, 1))
-
-
-def fit(pool: Floats, usable: Floats, schedule: Schedule, checkpoint: Path) -> nn.Module:
+def fit(member: Member, pool: Floats, usable: Floats, steps: int, seed: int, checkpoint: Path) -> nn.Module:
     """Train on the examples numbered in `usable`, going on from `checkpoint` if it is there."""
-    torch.manual_seed(schedule.seed)
-    device = best_device()
-    network = build_network(schedule.backbone).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    decay = 1 - min(20 / schedule.steps, 1)
+    torch.manual_seed(seed)
+    device, steps = best_device(), math.ceil(steps * member.pace)
+    network = member.build(True).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    decay = 1 - min(20 / steps, 1)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    unhardened: nn.Module = deepcopy(network)
-    parts = {"network": network, "average": average, "unhardened": unhardened, "optimiser": optimiser}
-    losses = []
-    lengths = {each: math.ceil(each[0] * schedule.steps) for each in (_PLAIN, _HARDENING, _SETTLING)}
-    plan = [(each, place) for each, length in lengths.items() for place in range(length)]
-    for step in range(resume(checkpoint, repr(schedule), parts), len(plan)):
-        if plan[step] == (_HARDENING, 0):
-            unhardened.load_state_dict(average.module.state_dict())
-        if plan[step] == (_SETTLING, 0):
-            # Halfway between two rounds, the network keeps most of what each was best at.
-            hardened = average.module.state_dict()
-            halfway = {name: (each + hardened[name]) / 2 for name, each in unhardened.state_dict().items()}
-            network.load_state_dict(halfway)
-            average.module.load_state_dict(halfway)
-        this_round, place = plan[step]
-        _, rate, disguised = this_round
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate * _arc(place, lengths[this_round])
-        progress, disguises = step / schedule.steps, step % 5 < 5 * disguised
-        side, pairs = next((side, pairs) for until, side, pairs in _PHASES if progress < until)
-        network.train(pairs >= 16)  # Fewer give poor batch statistics.
-        random = np.random.default_rng([schedule.seed, step])
+    examples = _Examples(usable)
+    parts = {"network": network, "average": average, "optimiser": optimiser, "examples": examples}
+    settings, recent = repr((member.name, steps, seed, len(usable))), []
+    for step in range(resume(checkpoint, settings, parts), steps):
+        optimiser.param_groups[0]["lr"] = member.learning_rate * _arc(step, steps)
+        side, pairs = next((side, pairs) for until, side, pairs in member.phases if step / steps < until)
+        for layer in network.modules():
+            layer.training = pairs >= _FEWEST_PAIRS_FOR_STATISTICS or not isinstance(layer, nn.BatchNorm2d)
+        random = np.random.default_rng([seed, step, pairs])
+        drawn = examples.draw(pairs, random)
         inputs, areas = zip(
-            *(patch_pair(pool[i], side, random, disguises=disguises) for i in random.choice(usable, pairs)),
+            *(
+                patch_pair(pool[index], side, member.widths, random, disguises=random.random() < _DISGUISED)
+                for index in usable[drawn]
+            ),
             strict=True,
         )
         batch = torch.from_numpy(np.concatenate(inputs)).to(device, memory_format=torch.channels_last)
         with fast_precision(device):
-            logits = network(batch)
-        loss = _loss(
-            logits.float().unflatten(0, (pairs, 2))[:, :, 0], torch.from_numpy(np.stack(areas)).to(device)
-        )
+            logits = network(batch).float().unflatten(0, (pairs, 2))[:, :, 0]
+        losses = _losses(logits, torch.from_numpy(np.stack(areas)).to(device))
         optimiser.zero_grad()
-        loss.backward()
+        losses.mean().backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2)
         optimiser.step()
         average.update_parameters(network)
-        losses.append(loss.item())
-        if (step + 1) % 250 == 0 or step + 1 == len(plan):
-            print(f"Step {step + 1} of {len(plan)}: loss {np.mean(losses):.3f}", file=sys.stderr)
-            losses.clear()
-            save_checkpoint(checkpoint, step + 1, repr(schedule), parts)
+        examples.record(drawn, losses.detach().cpu())
+        recent.append(losses.mean().item())
+        if (step + 1) % 500 == 0 or step + 1 == steps:
+            print(f"{member.name}, step {step + 1} of {steps}: loss {np.mean(recent):.3f}", file=sys.stderr)
+            recent.clear()
+            save_checkpoint(checkpoint, step + 1, settings, parts)
     return average.module.eval()
+
+
+class _Examples(nn.Module):
+    """Draws hard examples more often: a morph with a ghost of spectacles soon has nothing left to teach."""
+
+    def __init__(self, usable: Floats) -> None:
+        super().__init__()
+        self.losses = nn.Buffer(torch.full((len(usable),), 0.5))
+
+    def draw(self, count: int, random: np.random.Generator) -> Floats:
+        weights = self.losses.double().numpy() + 0.1
+        return random.choice(len(weights), count, p=weights / weights.sum())
+
+    def record(self, drawn: Floats, losses: torch.Tensor) -> None:
+        self.losses[drawn] = self.losses[drawn].lerp(losses.clamp(max=1.5), 0.4)
 
 
 def _arc(step: int, steps: int) -> float:
@@ -106,16 +83,9 @@ def _arc(step: int, steps: int) -> float:
     return min((step + 1) / 60, 1) * (0.02 + 0.98 * math.cos(step / steps * math.pi / 2) ** 2)
 
 
-def export(network: nn.Module, examples: Floats) -> bytes:
-    """Convert to int8 ONNX, with ranges taken from these examples of the pool."""
-    batches = [batch for pair in examples["heads"] for head in pair for batch in network_inputs(head)]
-    # The logits stay in floating point: in 256 steps, the highest would be clipped and tie.
-    return quantise(export_onnx(network, batches[0], any_size=True), batches, keep_float=["/7/Conv"])
-
-
-def _loss(logits: torch.Tensor, areas: torch.Tensor) -> torch.Tensor:
-    """`logits` is pairs x (real, morph) x cells. The morphed area's mean counts most, and each cell too."""
+def _losses(logits: torch.Tensor, areas: torch.Tensor) -> torch.Tensor:
+    """One for each pair. `logits` is pairs x (real, morph) x cells; the morphed area's mean counts most."""
     margins = logits * torch.tensor([1.0, -1.0], device=logits.device)[:, None, None]
     weights = (areas / areas.sum((1, 2), keepdim=True).clamp(min=1))[:, None]
-    pooled = softplus((margins * weights).sum((2, 3))).mean()
-    return 0.7 * pooled + 0.3 * (softplus(margins) * weights).sum((2, 3)).mean()
+    pooled, each = softplus((margins * weights).sum((2, 3))), (softplus(margins) * weights).sum((2, 3))
+    return (0.7 * pooled + 0.3 * each).mean(1)
