@@ -7,7 +7,6 @@ from bonaface.errors import UsageError, require
 from bonaface.files import write_atomically
 from bonaface.synthesis.delivery import SYNTHETIC_MARK, Delivery, deliver
 from bonaface.synthesis.morphing import morph
-from bonaface.synthesis.recipe import FAMILIES
 from bonaface.synthesis.single import read_contributor
 
 
@@ -19,7 +18,7 @@ def write_demo_photos(folder: Path) -> list[Path]:
     ]
     photos = {folder / source.name: source.read_bytes() for source in sources}
     first, second = map(read_contributor, sources)
-    photos[folder / "morph.jpg"] = deliver(morph(first, second, FAMILIES["tps"]), Delivery())
+    photos[folder / "morph.jpg"] = deliver(morph(first, second), Delivery())
     for path, content in photos.items():
         earlier = path.read_bytes() if path.exists() else content
         if earlier != content and SYNTHETIC_MARK.encode() not in earlier:
