@@ -16,7 +16,8 @@ from bonaface.datasets.scores import read_scores
 from bonaface.errors import BonafaceError
 from bonaface.media import read_photo
 from bonaface.media.containers import is_cut_off
-from bonaface.models.card import CARD_FILE, SHIPPED, ModelCard
+from bonaface.models.card import CARD_FILE, SHIPPED
+from bonaface.morph.detector import MorphCard
 from bonaface.profiles import Profile, SiteThreshold, load_profile
 from bonaface.synthesis.points import read_points
 from tests.faults.fuzz import EXTREMES, mutate
@@ -99,7 +100,7 @@ def test_tables(name, content, read, tmp_path):
 
 
 def test_model_cards(tmp_path):
-    parse = through(tmp_path / CARD_FILE, lambda path: ModelCard.read(path).identity)
+    parse = through(tmp_path / CARD_FILE, lambda path: MorphCard.read(path).identity)
     assert fuzz(parse, (SHIPPED / "morph" / CARD_FILE).read_bytes(), TEXT).keys() == {"read", "refused"}
 
 
