@@ -13,3 +13,6 @@ Floats: TypeAlias = NDArray[Any]
 
 Points: TypeAlias = NDArray[Any]
 """One row per point: x and y in pixels, where (0, 0) is the centre of the top left pixel."""
+
+Size = tuple[int, int]
+"""A picture's width and height."""

@@ -5,14 +5,12 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from bonaface.arrays import Floats, Pixels
+from bonaface.arrays import Floats, Pixels, Size
 from bonaface.face import Framing
 
 HEAD = Framing(288, 368, eye_distance=112, eye_height=168)
 CELL = 16
 """The network gives one logit for each square of this many pixels."""
-
-Size = tuple[int, int]
 
 
 def skin_level(head: Pixels) -> Floats:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bonaface.arrays import Floats, Pixels, Points
+from bonaface.arrays import Floats, Pixels, Points, Size
 from bonaface.errors import UsageError
 from bonaface.face import Portrait, mesh
 from bonaface.face.alignment import cut, fit_similarity, resample, transform
 from bonaface.face.regions import mask_of, soften
 from bonaface.synthesis import retouching
 from bonaface.synthesis.recipe import Recipe
-from bonaface.synthesis.warping import WARPS, Size, pixel_grid
+from bonaface.synthesis.warping import WARPS, pixel_grid
 
 _MARGIN = 0.35
 """Around a spliced face, in distances between the eyes: room for its outline to move."""

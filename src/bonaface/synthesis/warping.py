@@ -11,9 +11,8 @@ import numpy as np
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
-from bonaface.arrays import Floats, Points
+from bonaface.arrays import Floats, Points, Size
 
-Size = tuple[int, int]
 Warper = Callable[[Points, Sequence[Points], Size], list[Floats]]
 
 # The smooth warps are solved on a grid of this many cells along the longer side, then interpolated.

@@ -7,8 +7,8 @@ import timm
 from timm.layers import LayerNorm2d
 from torch import nn
 
-from bonaface.arrays import Floats
-from bonaface.morph.view import Size, network_inputs
+from bonaface.arrays import Floats, Size
+from bonaface.morph.view import network_inputs
 from bonaface.training.networks import export_onnx, quantise, quantise_products
 
 
