@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from bonaface.descriptions import Description, Fraction
 from bonaface.errors import UsageError
+from bonaface.json_files import Fraction, JsonFile
 
 
-class SiteThreshold(Description):
+class SiteThreshold(JsonFile):
     """A threshold holds only for the model that it was chosen for."""
 
     model: str
@@ -19,7 +19,7 @@ class SiteThreshold(Description):
     chosen_on: str
 
 
-class Profile(Description):
+class Profile(JsonFile):
     format_version: Literal[1] = 1
     name: str = "default"
     quality: Literal["default", "enrolment"] = "default"

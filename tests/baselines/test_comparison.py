@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bonaface.baselines import load_trained
 from bonaface.datasets import read_manifest, write_table
+from bonaface.detectors.baselines import load_trained
 from bonaface.errors import UsageError
 from bonaface.training.baselines import Settings, records
 from bonaface.training.baselines.comparison import sets

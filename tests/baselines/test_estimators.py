@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from bonaface.baselines.classifiers import open_classifier, procrc_margin, unit_length
+from bonaface.detectors.baselines.classifiers import open_classifier, procrc_margin, unit_length
 from bonaface.models.packing import pack
 from bonaface.training.baselines import estimators
 

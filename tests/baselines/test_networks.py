@@ -7,8 +7,8 @@ from PIL import Image
 torch = pytest.importorskip("torch")
 timm = pytest.importorskip("timm")
 
-from bonaface.baselines import load_trained  # noqa: E402
-from bonaface.baselines.classifiers import network_view  # noqa: E402
+from bonaface.detectors.baselines import load_trained  # noqa: E402
+from bonaface.detectors.baselines.classifiers import network_view  # noqa: E402
 from bonaface.errors import ModelError  # noqa: E402
 from bonaface.face import align, find_portrait, read_portrait  # noqa: E402
 from bonaface.face.regions import mask_of  # noqa: E402
@@ -96,7 +96,7 @@ def test_the_exported_heat_map_is_captums_grad_cam(manifest, tuned, tmp_path):
 
 
 def test_a_partial_morph_changes_some_parts_and_not_the_cheeks(hopper, astronaut):
-    from bonaface.baselines.classifiers import NETWORK_VIEW
+    from bonaface.detectors.baselines.classifiers import NETWORK_VIEW
     from bonaface.training.baselines.partial import partial_morph_view
 
     carrier = find_portrait(hopper)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import bonaface
-from bonaface.baselines import METHODS, TrainedCard, load_trained
+from bonaface.detectors.baselines import METHODS, TrainedCard, load_trained
 from bonaface.errors import BonafaceError, ModelError, UsageError
 from bonaface.face import read_portrait
 from bonaface.metrics import auc, bpcer

@@ -10,7 +10,7 @@ from PIL import Image
 
 import bonaface
 from benchmarks.samples import FORMATS
-from bonaface.cli.showing import show_results
+from bonaface.cli.display import show_results
 from bonaface.errors import UsageError
 
 

@@ -3,7 +3,7 @@ from io import BytesIO
 import pytest
 from PIL import Image, ImageFilter, ImageOps
 
-from bonaface.differential.copies import is_copy
+from bonaface.detectors.differential.copies import is_copy
 from bonaface.face import read_portrait
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from bonaface.detectors import load_detector
-from bonaface.differential import load_folder
-from bonaface.differential.demorphing import demorph
-from bonaface.differential.detector import NAMES
-from bonaface.differential.pair import Face, Pair
+from bonaface.detectors.differential import load_folder
+from bonaface.detectors.differential.demorphing import demorph
+from bonaface.detectors.differential.detector import NAMES
+from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.errors import InputError, ModelError, UsageError
 from bonaface.face import align, read_portrait
 from bonaface.face.matcher import SHIPPED_MATCHER, load_matcher

@@ -4,16 +4,16 @@ from onnx import TensorProto, helper, numpy_helper
 
 import bonaface
 from bonaface.datasets import csv_line
-from bonaface.differential.detector import NAMES
+from bonaface.detectors.differential.detector import NAMES
 from bonaface.errors import ModelError, TableError, UsageError
 from bonaface.face import read_portrait
 from bonaface.face.matcher import Embedder, load_matcher
 from bonaface.metrics import bpcer, equal_error_rate
 from bonaface.metrics.odds import probability
 from bonaface.models.card import sha256
-from bonaface.training.differential import fitting, matching, trials
-from bonaface.training.differential.circles import read_people
-from bonaface.training.differential.matching import Similarities
+from bonaface.training.differential import fitting, match_threshold, trials
+from bonaface.training.differential.folds import read_people
+from bonaface.training.differential.match_threshold import Similarities
 from bonaface.training.differential.refit import Job, refit
 
 
@@ -86,12 +86,12 @@ def test_the_fusion_beats_its_parts_and_holds_its_false_alarm_rate_on_new_people
 def test_the_match_threshold_holds_for_each_large_group():
     spread = np.linspace(0, 1, 5000)
     groups = {"all": spread * 0.5, "large": spread * 0.7, "small": spread[::10] * 0.9}
-    threshold = matching.choose_threshold(
+    threshold = match_threshold.choose_threshold(
         {name: Similarities(each, []) for name, each in groups.items()}, 0.01
     )
     assert np.mean(groups["large"] >= threshold) == 0.01
     with pytest.raises(TableError, match="1,000 pairs"):
-        matching.choose_threshold({"all": Similarities(spread[:999], [])}, 0.001)
+        match_threshold.choose_threshold({"all": Similarities(spread[:999], [])}, 0.001)
 
 
 def test_no_document_meets_the_photo_that_it_was_made_from(mated, tmp_path, monkeypatch):
@@ -163,14 +163,14 @@ def test_a_hub_id_needs_a_file_name_only_if_there_are_several(tmp_path, monkeypa
         (tmp_path / name).write_text(name)
     monkeypatch.setattr(hub, "list_repo_files", listings.__getitem__)
     monkeypatch.setattr(hub, "hf_hub_download", lambda _, name: tmp_path / name)
-    assert matching.read_network("lab/one") == b"a.onnx"
-    assert matching.read_network("lab/two:b.onnx") == b"b.onnx"
+    assert match_threshold.read_network("lab/one") == b"a.onnx"
+    assert match_threshold.read_network("lab/two:b.onnx") == b"b.onnx"
     with pytest.raises(UsageError, match=r"a\.onnx, b\.onnx"):
-        matching.read_network("lab/two")
+        match_threshold.read_network("lab/two")
     with pytest.raises(ModelError, match="give the file"):
-        matching.read_network("lab/none")
+        match_threshold.read_network("lab/none")
     with pytest.raises(UsageError, match="neither a file"):
-        matching.read_network("models/mistyped.onnx")
+        match_threshold.read_network("models/mistyped.onnx")
 
 
 def test_another_matcher_is_fitted_measured_and_used(mated, tmp_path, monkeypatch):

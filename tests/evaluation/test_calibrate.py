@@ -7,7 +7,7 @@ import pytest
 import bonaface
 from bonaface.errors import UsageError
 from bonaface.evaluation import calibrate, calibration
-from bonaface.evaluation.judging import Judgement
+from bonaface.evaluation.single_finding import Judgement
 from bonaface.profiles import load_profile
 from bonaface.results import Finding
 
@@ -104,12 +104,12 @@ def test_check_uses_the_profile_and_the_cost_is_shown(data, tmp_path, cli):
 
 
 def test_a_doubtful_liveness_score_counts_unless_the_capture_is_poor(hopper, monkeypatch):
-    from bonaface import presentation
+    from bonaface.detectors import appearance
     from bonaface.errors import InputError
     from bonaface.evaluation.calibration import _finding
     from bonaface.profiles import Profile
 
-    monkeypatch.setattr(type(presentation.load()), "score", lambda *_: 0.7)
+    monkeypatch.setattr(type(appearance.load()), "score", lambda *_: 0.7)
     assert _finding("liveness", Profile(), hopper, None).score == 0.7
     with pytest.raises(InputError, match="Too poor"):
         _finding("liveness", Profile(), hopper // 7, None)

@@ -13,7 +13,7 @@ import bonaface
 from bonaface.datasets import read_manifest
 from bonaface.errors import InputError, UsageError
 from bonaface.evaluation import evaluate, score
-from bonaface.evaluation.outside import load_own_detector
+from bonaface.evaluation.custom_detectors import load_own_detector
 
 RED_SHARE = """
 import pathlib, time

@@ -46,13 +46,13 @@ def test_a_face_that_fills_the_frame_is_found(hopper, portraits):
     assert portrait.eye_distance == pytest.approx(portraits[0].eye_distance, rel=0.05)
 
 
-@pytest.mark.parametrize(("scale", "rivals"), [(1, 1), (0.75, 1), (0.35, 0)])
+@pytest.mark.parametrize(("scale", "other_faces"), [(1, 1), (0.75, 1), (0.35, 0)])
 @pytest.mark.parametrize("size", [(1024, 600), (3000, 2000)])
-def test_only_a_comparable_second_face_is_a_rival(hopper, scale, rivals, size):
+def test_only_a_comparable_second_face_is_a_rival(hopper, scale, other_faces, size):
     second = cv2.resize(hopper, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     portrait = find_portrait(placed((hopper, (0, 0)), (second, (size[0] - 512, 0)), size=size))
-    assert portrait.rivals == rivals
-    assert rivals or portrait.eyes[0, 0] < 512
+    assert portrait.other_faces == other_faces
+    assert other_faces or portrait.eyes[0, 0] < 512
 
 
 def test_pose_follows_rotation_and_mirroring(hopper, portraits):

@@ -13,11 +13,11 @@ from bonaface.batch import Output
 from bonaface.batch.output import open_output
 from bonaface.datasets import read_manifest
 from bonaface.datasets.scores import read_scores
+from bonaface.detectors.morph.detector import MorphCard
 from bonaface.errors import BonafaceError
 from bonaface.media import read_photo
 from bonaface.media.containers import is_cut_off
 from bonaface.models.card import CARD_FILE, SHIPPED
-from bonaface.morph.detector import MorphCard
 from bonaface.profiles import Profile, SiteThreshold, load_profile
 from bonaface.synthesis.points import read_points
 from tests.faults.fuzz import EXTREMES, mutate

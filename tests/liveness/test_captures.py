@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import bonaface
-from bonaface import presentation
 from bonaface.datasets import read_manifest
+from bonaface.detectors import appearance
 from bonaface.errors import UsageError
 from bonaface.face import Portrait, find_portrait
 from bonaface.face.landmarks import region_of
@@ -34,7 +34,7 @@ def test_the_same_portrait_on_a_phone_goes_to_review(phone):
 
 @pytest.mark.parametrize("shift", [(0.1, 0), (-0.1, 0), (0, 0.1), (0, -0.1)])
 def test_the_verdict_holds_when_the_face_box_shifts_by_a_tenth(hopper, phone, shift):
-    detector = presentation.load()
+    detector = appearance.load()
     for pixels, is_attack in ((hopper, False), (phone, True)):
         marks = find_portrait(pixels).landmarks
         moved = Portrait(pixels, marks + np.array([*shift, 0]) * region_of(marks).side)
@@ -113,6 +113,6 @@ def test_real_phone_photos(data, name, outcome):
 
 @pytest.mark.parametrize(("score", "outcome"), [(0.49, "pass"), (0.5, "retake"), (0.999, "review")])
 def test_a_doubtful_score_neither_accuses_nor_passes(hopper, monkeypatch, score, outcome):
-    monkeypatch.setattr(type(presentation.load()), "score", lambda *_: score)
+    monkeypatch.setattr(type(appearance.load()), "score", lambda *_: score)
     result = bonaface.liveness(hopper)
     assert (result.outcome, result.liveness.score) == (outcome, score)

@@ -3,8 +3,8 @@ from functools import partial
 import numpy as np
 import pytest
 
+from bonaface.detectors.appearance.network import views_of
 from bonaface.models.runtime import OnnxModel
-from bonaface.presentation.appearance import views_of
 from bonaface.training.liveness.comparison import Sample, mean_eer
 from bonaface.training.liveness.examples import Material
 

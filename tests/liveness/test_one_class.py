@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import bonaface
+from bonaface.detectors.appearance import one_class
 from bonaface.errors import ModelError, UsageError
-from bonaface.presentation import one_class
 from bonaface.training.liveness.camera import fit_site, unseen_anomalies
 
 

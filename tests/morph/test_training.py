@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import bonaface
-from bonaface.morph.view import CELL
+from bonaface.detectors.morph.view import CELL
 from bonaface.training.corpus import read_corpus
 from bonaface.training.morph.augmenting import patch_pair
 from bonaface.training.morph.examples import build_pool

@@ -12,8 +12,8 @@ from PIL import Image
 from bonaface.detectors import load_detector
 from bonaface.profiles import Profile, SiteThreshold
 from bonaface.server.app import create_app, open_service
-from bonaface.server.guards import Guards
 from bonaface.server.queue import ReviewQueue
+from bonaface.web.guards import Guards
 
 
 def encoded(pixels):

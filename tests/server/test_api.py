@@ -11,9 +11,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import bonaface
-from bonaface.server import local_users, schemas
+from bonaface.server import schemas
 from bonaface.server.jobs import Upload
 from bonaface.server.workers import OverloadedError
+from bonaface.web import local_users
 
 
 def test_the_verbs_answer_as_python_does_and_as_described(client, photo, stranger):

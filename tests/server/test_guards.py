@@ -5,9 +5,9 @@ from fastapi import FastAPI, Request
 from fastapi.testclient import TestClient
 
 from bonaface.errors import UsageError
-from bonaface.server import bodies
-from bonaface.server.guards import Guards
-from bonaface.server.listening import Address
+from bonaface.web import bodies
+from bonaface.web.guards import Guards
+from bonaface.web.listening import Address
 
 TOKEN = "a-token-of-enough-length"
 app = FastAPI()

@@ -72,6 +72,6 @@ def test_a_fitted_model_finds_new_blinks():
 def test_a_person_that_the_model_was_not_fitted_on(data):
     rows = [line.split(",") for line in (data / "blinks/blinks.csv").read_text().splitlines()]
     marked = tuple(Blink(float(start), float(end)) for name, start, end in rows if name == "000017F_FNN.avi")
-    course = track(data / "blinks/000017F_FNN.avi").course
-    counts = tally([Example("000017F", course.times_s, course.eyes, marked)], shipped_model())
+    timeline = track(data / "blinks/000017F_FNN.avi").timeline
+    counts = tally([Example("000017F", timeline.times_s, timeline.eyes, marked)], shipped_model())
     assert counts.tolist() == [len(marked)] * 3

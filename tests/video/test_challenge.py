@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from bonaface.media.video import read_frames
 from bonaface.presentation.challenge import Action, Challenge, Prompt, issue_challenge, verify_challenge
-from bonaface.presentation.clip import Clip, Course
+from bonaface.presentation.clip import Clip, Timeline
 from bonaface.presentation.motion import Swing
 from bonaface.presentation.tracking import track
 from bonaface.results import Decision
@@ -32,9 +32,9 @@ def performance(*takes, delay_s=1.0, parallax=0.06):
             width_s = 0.1 if action is BLINK else 0.4
             done[action] += np.exp(-(((times_s - 1 - 3 * at - delay_s) / width_s) ** 2))
     yaw = 8 + 35 * (done[LEFT] - done[RIGHT])
-    course = Course(times_s, yaw, 0 * yaw, 0.3 - 0.2 * done[BLINK], 0.02 + 0.4 * done[MOUTH])
+    timeline = Timeline(times_s, yaw, 0 * yaw, 0.3 - 0.2 * done[BLINK], 0.02 + 0.4 * done[MOUTH])
     swings = tuple(Swing(time_s, 0.06, parallax, 0.01) for time_s in times_s[np.abs(yaw - 8) > 5])
-    return Clip(course, swings=swings, same_person=True)
+    return Clip(timeline, swings=swings, same_person=True)
 
 
 def test_the_stated_chance_is_one_in_the_number_of_series():
@@ -68,7 +68,7 @@ def test_a_recording_that_blinks_throughout_still_fits_one_series_only():
         (performance(SERIES, delay_s=3.6), "Prompt 1"),
         (replace(performance(SERIES), swings=()), "depth"),
         (replace(performance(SERIES), same_person=None), "not in view"),
-        (Clip(Course(*np.zeros((5, 1))), same_person=True), "does not last"),
+        (Clip(Timeline(*np.zeros((5, 1))), same_person=True), "does not last"),
     ],
 )
 def test_a_miss_asks_for_another_try(clip, reason):
@@ -79,7 +79,7 @@ def test_a_miss_asks_for_another_try(clip, reason):
 
 def test_leaving_the_picture_fails():
     clip = performance(SERIES)
-    clip.course.yaw[130:190] = np.nan
+    clip.timeline.yaw[130:190] = np.nan
     assert "not in view" in verify_challenge(challenge_of(SERIES), clip).reason
 
 

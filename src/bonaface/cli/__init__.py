@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 
 _COMMANDS = (
-    "check compare liveness morph score evaluate vulnerability calibrate train serve study models demo"
+    "check compare refit liveness morph score evaluate vulnerability calibrate train serve study models demo"
 )
 for _name in _COMMANDS.split():
     import_module(f"bonaface.cli.{_name}").register(app)

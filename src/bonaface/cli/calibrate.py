@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from bonaface.cli import running
+from bonaface.cli import batches
+from bonaface.cli.display import printable, with_progress
 from bonaface.cli.figures import Split, print_notes, print_sheets, rate
 from bonaface.cli.options import Json, Seed
-from bonaface.cli.showing import printable, with_progress
 
 
 def register(app: typer.Typer) -> None:
@@ -39,7 +39,7 @@ def calibrate(
     ] = False,
     split: Split = None,
     seed: Seed = 0,
-    workers: running.Workers = None,
+    workers: batches.Workers = None,
     as_json: Json = False,
 ) -> None:
     """Set a threshold on a site's own genuine photos, and write a profile for --profile.

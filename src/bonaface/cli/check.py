@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bonaface.cli import options, running
+from bonaface.cli import batches, options
 
 if TYPE_CHECKING:
     from bonaface.profiles import ProfileSource
@@ -17,7 +17,7 @@ def register(app: typer.Typer) -> None:
 
 
 def check(
-    inputs: running.Inputs,
+    inputs: batches.Inputs,
     live: Annotated[
         str | None, typer.Option(metavar="FILE", help="A live photo or video of the person, to compare with.")
     ] = None,
@@ -26,11 +26,11 @@ def check(
     ] = None,
     profile: options.ProfileName = "default",
     as_json: options.Json = False,
-    out: running.Out = None,
+    out: batches.Out = None,
     report: options.Report = None,
-    workers: running.Workers = None,
-    cluster: running.Cluster = None,
-    timeout: running.Timeout = None,
+    workers: batches.Workers = None,
+    cluster: batches.Cluster = None,
+    timeout: batches.Timeout = None,
 ) -> None:
     """Check document photos for morphing.
 
@@ -49,12 +49,12 @@ def check(
         output = Output(
             out, settings_of("check", profile=chosen, detector=detector, live=against), COLUMNS, inputs
         )
-    status = running.screen_files(
+    status = batches.screen_files(
         partial(check_input, profile=chosen, detector=detector),
         partial(find_inputs, inputs, live=live),
         as_json=as_json,
         output=output,
-        report=running.ReportFile(report, "check.html", "Photo check") if report else None,
+        report=batches.ReportFile(report, "check.html", "Photo check") if report else None,
         workers=workers,
         cluster=cluster,
         timeout_s=timeout,

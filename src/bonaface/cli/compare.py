@@ -1,12 +1,11 @@
-"""`bonaface compare` and `bonaface refit`: face matching, and fitting it to another matcher or site."""
+"""`bonaface compare`: whether two photos show one person."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bonaface.cli import options
-from bonaface.errors import InputError, UsageError
+from bonaface.errors import InputError
 
 if TYPE_CHECKING:
     from bonaface.results import CompareResult
@@ -16,7 +15,6 @@ _TIMEOUT_S = 300  # A first run also fetches the matcher.
 
 def register(app: typer.Typer) -> None:
     app.command()(compare)
-    app.command()(refit)
 
 
 def compare(
@@ -32,7 +30,7 @@ def compare(
     """
     from bonaface.batch import Worker
     from bonaface.batch.jobs import fetch_face_models
-    from bonaface.cli.showing import show_results
+    from bonaface.cli.display import show_results
     from bonaface.results import CompareResult, Outcome
 
     with Worker(fetch_face_models) as worker:
@@ -47,50 +45,3 @@ def _compare(first: str, second: str, profile: str) -> "CompareResult":
     from bonaface.screening import pair
 
     return pair.compare(first, second, profile=profile)
-
-
-def refit(
-    pairs: Annotated[Path, typer.Argument(help="A manifest of genuine pairs: path, live and subject.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the models and their profile.")],
-    matcher: Annotated[
-        str | None,
-        typer.Option(metavar="FILE|HUB_ID", help="An ArcFace-style ONNX model. By default, dlib's."),
-    ] = None,
-    people: Annotated[
-        Path | None, typer.Option(metavar="MANIFEST", help="More people, to choose the match threshold on.")
-    ] = None,
-    measure: Annotated[
-        list[Path] | None, typer.Option(metavar="MANIFEST", help="Labelled pairs to report on as well.")
-    ] = None,
-    false_match_rate: Annotated[float, typer.Option(help="The share of impostors to accept.")] = 0.001,
-    false_alarm_rate: Annotated[float, typer.Option(help="The share of genuine pairs to flag.")] = 0.01,
-    cache: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the morphs and embeddings here for a later run.")
-    ] = None,
-    seed: options.Seed = 0,
-) -> None:
-    """Fit the match threshold and the differential detectors, for another matcher or your own pairs."""
-    from functools import partial
-    from tempfile import TemporaryDirectory
-
-    from bonaface.training.differential import refit as fitting
-
-    if not (0 < false_match_rate < 1 and 0 < false_alarm_rate < 1):
-        raise UsageError("A rate is a fraction between 0 and 1, such as 0.001 for 0.1%.")
-    tell = partial(typer.echo, err=True)
-    with TemporaryDirectory() as temporary:
-        job = fitting.Job(
-            pairs=pairs,
-            out=out,
-            work=cache or Path(temporary),
-            matcher=matcher,
-            people=people,
-            measure=measure or (),
-            false_match_rate=false_match_rate,
-            false_alarm_rate=false_alarm_rate,
-            seed=seed,
-        )
-        for part in fitting.refit(job, tell):
-            typer.echo(part.rstrip() + "\n")
-    if (profile := out / fitting.PROFILE_FILE).exists():
-        tell(f"Use it with: --profile {profile}")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from bonaface.cli.display import printable
 from bonaface.cli.figures import print_notes, print_sheets, rate
 from bonaface.cli.options import Json, Report, Seed
-from bonaface.cli.showing import printable
 from bonaface.errors import UsageError
 from bonaface.evaluation.choices import Criterion, HigherIs, Terms
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bonaface.cli.showing import printable
+from bonaface.cli.display import printable
 
 if TYPE_CHECKING:
     from bonaface.reports.sheets import Sheet

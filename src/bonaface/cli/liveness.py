@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bonaface.cli import options, running
-from bonaface.cli.showing import printable
+from bonaface.cli import batches, options
+from bonaface.cli.display import printable
 
 if TYPE_CHECKING:
     from bonaface.profiles import ProfileSource
@@ -19,7 +19,7 @@ def register(app: typer.Typer) -> None:
 
 
 def liveness(
-    inputs: running.Inputs,
+    inputs: batches.Inputs,
     frames: Annotated[
         bool, typer.Option("--frames", help="Take each folder as the frames of one video.")
     ] = False,
@@ -28,15 +28,15 @@ def liveness(
     ] = None,
     profile: options.ProfileName = "default",
     as_json: options.Json = False,
-    out: running.Out = None,
+    out: batches.Out = None,
     report: options.Report = None,
     flagged: Annotated[
         Path | None,
         typer.Option(metavar="FILE.csv", help="List the captures for review in a manifest, to be labelled."),
     ] = None,
-    workers: running.Workers = None,
-    cluster: running.Cluster = None,
-    timeout: running.Timeout = None,
+    workers: batches.Workers = None,
+    cluster: batches.Cluster = None,
+    timeout: batches.Timeout = None,
 ) -> None:
     """Tell a live face from a print, a screen or a paper mask, in photos and videos.
 
@@ -55,12 +55,12 @@ def liveness(
         chosen = load_profile(profile)  # Once, so that a file that changes under the run cannot mix its rows.
         settings = settings_of("liveness", profile=chosen, detector=detector, frames=str(frames))
         output = Output(out, settings, COLUMNS, inputs)
-    status = running.screen_files(
+    status = batches.screen_files(
         partial(screen_capture, profile=chosen, detector=detector),
         partial(find_captures, inputs, frames=frames),
         as_json=as_json,
         output=output,
-        report=running.ReportFile(report, "liveness.html", "Liveness check") if report else None,
+        report=batches.ReportFile(report, "liveness.html", "Liveness check") if report else None,
         workers=workers,
         cluster=cluster,
         timeout_s=timeout or VIDEO_TIMEOUT_S,
@@ -72,7 +72,7 @@ def liveness(
 
 
 def fit_camera(
-    inputs: running.Inputs,
+    inputs: batches.Inputs,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, for the model and its profile.")],
     method: Annotated[Literal["one-class-svm", "autoencoder"], typer.Option()] = "one-class-svm",
     features: Annotated[Literal["network", "colour-lbp"], typer.Option()] = "network",
@@ -81,7 +81,7 @@ def fit_camera(
     ] = 0.01,
     profile: options.ProfileName = "default",
     seed: options.Seed = 0,
-    workers: running.Workers = None,
+    workers: batches.Workers = None,
 ) -> None:
     """Learn what one camera's genuine captures look like, so that unknown attacks stand out.
 

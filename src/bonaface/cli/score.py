@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from bonaface.cli import options, running
+from bonaface.cli import batches, options
+from bonaface.cli.display import printable, with_progress
 from bonaface.cli.figures import Split, print_notes
-from bonaface.cli.showing import printable, with_progress
 from bonaface.errors import InputError
 
 
@@ -35,9 +35,9 @@ def score(
         str | None, typer.Option(metavar="N", help="One of OULU-NPU's: 1, 2, 3.1 to 3.6 or 4.1 to 4.6.")
     ] = None,
     profile: options.ProfileName = "default",
-    workers: running.Workers = None,
-    cluster: running.Cluster = None,
-    timeout: running.Timeout = None,
+    workers: batches.Workers = None,
+    cluster: batches.Cluster = None,
+    timeout: batches.Timeout = None,
 ) -> None:
     """Run a detector over a data set, for 'bonaface evaluate'.
 

@@ -50,8 +50,8 @@ def serve(
         )
     from bonaface.batch.pools import default_workers
     from bonaface.profiles import load_profile
-    from bonaface.server import listening
     from bonaface.server.app import create_app, open_service
+    from bonaface.web import listening
 
     address = listening.Address(host, port, token, certificate, key)
     with open_service(

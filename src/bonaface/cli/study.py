@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bonaface.cli.display import printable, with_progress
 from bonaface.cli.figures import print_notes, print_sheets
 from bonaface.cli.listening import Certificate, Host, Key, Port, Token
 from bonaface.cli.options import Json, Report, Seed
-from bonaface.cli.showing import printable, with_progress
 from bonaface.errors import require
 
 if TYPE_CHECKING:
@@ -90,10 +90,10 @@ def run(
 ) -> None:
     """Serve the task to participants' browsers."""
     require("fastapi", "uvicorn", extra="server")
-    from bonaface.server import listening
     from bonaface.study.app import MAX_BODY_BYTES, create_app, records_folder
     from bonaface.study.folder import RESPONSES_FILE, read_study
     from bonaface.study.sessions import sole_writer
+    from bonaface.web import listening
 
     address = listening.Address(host, port, token, certificate, key)
     study, records = read_study(folder), records_folder(folder, practice=practice)
@@ -133,7 +133,7 @@ def analyse(
 def match(folder: Folder = Path("study"), matcher: Matcher = None, as_json: Json = False) -> None:
     """Give the matcher's AUC on a study's pairs, before anyone has answered."""
     from bonaface.study.folder import read_study
-    from bonaface.study.matching import match_study
+    from bonaface.study.matcher_scores import match_study
     from bonaface.study.sheets import matcher_sheet
 
     matched = match_study(read_study(folder), folder, matcher)

@@ -28,7 +28,7 @@ def register(app: typer.Typer) -> None:
 
 def _list_methods(wanted: bool) -> None:
     if wanted:
-        from bonaface.baselines import METHODS
+        from bonaface.detectors.baselines import METHODS
 
         for name, method in METHODS.items():
             needs = ", needs the 'train' extra" if method.needs_torch else ""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bonaface.evaluation.calibration import calibrate
     from bonaface.evaluation.evaluating import evaluate
-    from bonaface.evaluation.matching import vulnerability_of_photos
+    from bonaface.evaluation.morph_comparisons import vulnerability_of_photos
     from bonaface.evaluation.scoring import score
     from bonaface.evaluation.vulnerability import vulnerability_of_scores
 

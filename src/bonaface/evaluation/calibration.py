@@ -15,9 +15,9 @@ from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry, keyword
 from bonaface.detectors import DetectorSource, load_detector
 from bonaface.errors import InputError, UsageError
-from bonaface.evaluation.judging import judge
-from bonaface.evaluation.probing import Probe, make_attack, plan_attacks
 from bonaface.evaluation.results import Figure, as_json
+from bonaface.evaluation.simulated_attacks import Probe, make_attack, plan_attacks
+from bonaface.evaluation.single_finding import judge
 from bonaface.evaluation.sources import Progress, open_source
 from bonaface.files import way_to
 from bonaface.media import PhotoSource

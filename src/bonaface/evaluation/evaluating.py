@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from bonaface.datasets.scores import ScoreFile, read_scores
 from bonaface.errors import TableError, UsageError
-from bonaface.evaluation import operating
+from bonaface.evaluation import operating_points
 from bonaface.evaluation.choices import Criterion, HigherIs, Terms
 from bonaface.evaluation.groups import rates_by_group
 from bonaface.evaluation.results import Evaluation, Figure
@@ -63,9 +63,9 @@ def evaluate(
     else:
         tuning = strata if dev is None else _development(dev, strata, higher_is, attack_label, notes)
         criterion = Criterion(choose or Criterion.EER)
-        threshold = tuning.stated(operating.choose_threshold(tuning, criterion, target, cautious=True))
+        threshold = tuning.stated(operating_points.choose_threshold(tuning, criterion, target, cautious=True))
         where = "these scores" if dev is None else tuning.file.name
-        source = f"chosen for {operating.describe(criterion, target, names)} on {where}"
+        source = f"chosen for {operating_points.describe(criterion, target, names)} on {where}"
         if dev is None:
             notes.append("The threshold was chosen on these same scores, which flatters the rates at it.")
     return _measure(strata, threshold, source, names, notes, volume, prevalence)
@@ -135,11 +135,15 @@ def _measure(
     def along_curve(
         figure: Callable[..., Estimate], kinds: Sequence[Sample], criterion: Criterion
     ) -> dict[str, Figure]:
-        targets = operating.BPCER_TARGETS if criterion is Criterion.BPCER else operating.APCER_TARGETS
+        targets = (
+            operating_points.BPCER_TARGETS if criterion is Criterion.BPCER else operating_points.APCER_TARGETS
+        )
         figures: dict[str, Figure] = dict.fromkeys(map(str, targets))
         for target in targets if both else ():
-            if cause := operating.shortfall(strata, criterion, target):
-                notes.append(f"Too few samples: {operating.describe(criterion, target, terms)} {cause}.")
+            if cause := operating_points.shortfall(strata, criterion, target):
+                notes.append(
+                    f"Too few samples: {operating_points.describe(criterion, target, terms)} {cause}."
+                )
                 break
             figures[str(target)] = figure(genuine, kinds, target=target)
         return figures
@@ -183,7 +187,7 @@ def _measure(
         volume=volume,
         prevalence=prevalence,
         operating_points=tuple(
-            operating.operating_points(strata, turned, terms, volume=volume, prevalence=prevalence)
+            operating_points.operating_points(strata, turned, terms, volume=volume, prevalence=prevalence)
         ),
         notes=(*notes, *_cautions(strata, threshold)),
         strata=strata,

@@ -14,8 +14,13 @@ from bonaface.batch.output import open_output
 from bonaface.datasets import Entry, labels
 from bonaface.detectors import DetectorSource, load_detector
 from bonaface.errors import InputError, UsageError
-from bonaface.evaluation.judging import judge
-from bonaface.evaluation.outside import OwnDetector, from_function, load_own_detector, names_own_detector
+from bonaface.evaluation.custom_detectors import (
+    OwnDetector,
+    from_function,
+    load_own_detector,
+    names_own_detector,
+)
+from bonaface.evaluation.single_finding import judge
 from bonaface.evaluation.sources import Progress, Source, open_source
 from bonaface.files import way_to
 from bonaface.profiles import Profile, ProfileSource, load_profile

@@ -11,7 +11,7 @@ from bonaface.face.portrait import Portrait
 from bonaface.media import PhotoSource, read_photo
 
 # A second face this large, against the main one, could as well be the subject.
-_RIVAL_SIZE = 0.6
+_OTHER_FACE_SIZE = 0.6
 # No model reads a face at more than this, so a large file is decoded no finer.
 _AMPLE_EYE_DISTANCE = 150
 
@@ -36,7 +36,7 @@ def read_portrait(source: PhotoSource) -> Portrait | None:
     if found is None:
         return replace(portrait, reduction=photo.reduction)
     landmarks = found.landmarks + np.array([x, y, 0], np.float32)
-    return _frozen(finer.pixels, landmarks, max(portrait.rivals, found.rivals), finer.reduction)
+    return _frozen(finer.pixels, landmarks, max(portrait.other_faces, found.other_faces), finer.reduction)
 
 
 def find_portrait(pixels: Pixels) -> Portrait | None:
@@ -48,14 +48,14 @@ def find_portrait(pixels: Pixels) -> Portrait | None:
                 continue
             if (landmarks := fit_mesh(pixels, candidate)) is not None:
                 faces.append(region_of(landmarks))
-        if faces and max(face.side for face in faces) * _RIVAL_SIZE >= smallest_seen:
+        if faces and max(face.side for face in faces) * _OTHER_FACE_SIZE >= smallest_seen:
             break
     faces.sort(key=lambda face: -face.side)
     for place, face in enumerate(faces):
         # A second fit, on the first one's own region, makes the mesh independent of the rough box.
         if (landmarks := fit_mesh(pixels, face)) is not None:
-            rivals = sum(other.side >= face.side * _RIVAL_SIZE for other in faces[place + 1 :])
-            return _frozen(pixels, refine_eyes(pixels, landmarks), rivals)
+            other_faces = sum(other.side >= face.side * _OTHER_FACE_SIZE for other in faces[place + 1 :])
+            return _frozen(pixels, refine_eyes(pixels, landmarks), other_faces)
     return None
 
 
@@ -65,7 +65,7 @@ def follow(pixels: Pixels, earlier: Portrait) -> Portrait | None:
     return None if landmarks is None else _frozen(pixels, refine_eyes(pixels, landmarks))
 
 
-def _frozen(pixels: Pixels, landmarks: Floats, rivals: int = 0, reduction: int = 1) -> Portrait:
+def _frozen(pixels: Pixels, landmarks: Floats, other_faces: int = 0, reduction: int = 1) -> Portrait:
     view = np.asarray(pixels).view()
     view.flags.writeable = landmarks.flags.writeable = False
-    return Portrait(view, landmarks, rivals, reduction)
+    return Portrait(view, landmarks, other_faces, reduction)

@@ -16,12 +16,12 @@ import numpy as np
 from pydantic import Field
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.descriptions import Description, Fraction
 from bonaface.errors import ModelError
 from bonaface.face import mesh
 from bonaface.face.alignment import fit_similarity, resample
 from bonaface.face.portrait import Portrait
 from bonaface.files import write_atomically
+from bonaface.json_files import Fraction, JsonFile
 from bonaface.models.card import SHIPPED, read_checked, sha256
 from bonaface.models.catalogue import MATCHER
 from bonaface.models.runtime import OnnxModel
@@ -55,7 +55,7 @@ _ARCFACE_CHIP = _Chip(
 )
 
 
-class MatcherCard(Description):
+class MatcherCard(JsonFile):
     """`matcher.json`: a matcher's network, and the threshold that was chosen for it."""
 
     format_version: Literal[1] = 1

@@ -27,7 +27,7 @@ class Portrait:
     pixels: Pixels
     landmarks: Floats
     """478 x 3: x, y and depth in pixels, numbered as in `mesh`."""
-    rivals: int = 0
+    other_faces: int = 0
     """How many other faces in the photo are of comparable size."""
     reduction: int = 1
     """How many pixels of the file lie along one of `pixels`."""

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from bonaface.descriptions import Description, Fraction
 from bonaface.errors import ModelError
+from bonaface.json_files import Fraction, JsonFile
 
 SHIPPED = Path(__file__).parent / "shipped"
 CARD_FILE = "model.json"
@@ -13,7 +13,7 @@ CARD_FILE = "model.json"
 Task = Literal["morph", "differential", "liveness"]
 
 
-class ModelCard(Description):
+class ModelCard(JsonFile):
     """`model.json` in a model's folder. A method that needs more settings subclasses this."""
 
     format_version: Literal[1] = 1

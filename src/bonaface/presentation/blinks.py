@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bonaface.arrays import Floats
-from bonaface.descriptions import Description
+from bonaface.json_files import JsonFile
 from bonaface.models.card import CARD_FILE, SHIPPED, sha256
 from bonaface.results import Blink
 
@@ -25,7 +25,7 @@ _LONGEST_BLINK_S = 1.5
 _LEAST_TRAVEL = 0.1
 
 
-class BlinkModel(Description):
+class BlinkModel(JsonFile):
     format_version: Literal[1] = 1
     name: str = "blinks"
     trained_on: str

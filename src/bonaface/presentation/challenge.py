@@ -12,7 +12,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from bonaface.descriptions import Description
+from bonaface.json_files import JsonFile
 from bonaface.presentation import motion
 from bonaface.presentation.clip import Clip
 from bonaface.results import Decision, Finding
@@ -46,7 +46,7 @@ _TEXTS = {
 }
 
 
-class Prompt(Description):
+class Prompt(JsonFile):
     """Shown from `start_s` to `end_s`, counted from the recording's first frame."""
 
     action: Action
@@ -61,7 +61,7 @@ class Prompt(Description):
         return self.start_s <= time_s < self.end_s + _GRACE_S
 
 
-class Challenge(Description):
+class Challenge(JsonFile):
     format_version: Literal[1] = 1
     prompts: Annotated[tuple[Prompt, ...], Field(min_length=_PROMPTS, max_length=_PROMPTS)]
 
@@ -118,7 +118,7 @@ def verify_challenge(challenge: Challenge, clip: Clip) -> Finding:
         score, decision, reason = 1.0, Decision.ATTACK, clip.suspicions[0]
     elif measured and min(measured) >= motion.THRESHOLD:
         score, decision, reason = 1.0, Decision.ATTACK, "The face is flat during the turns."
-    elif abs(clip.course.times_s[-1] - challenge.duration_s) > _PROMPT_S:
+    elif abs(clip.timeline.times_s[-1] - challenge.duration_s) > _PROMPT_S:
         reason = f"The video does not last the challenge's {challenge.duration_s:.0f} seconds. Try again."
     elif _longest_absence_s(clip) > _LONGEST_ABSENCE_S or clip.same_person is None:
         reason = "The face was not in view throughout. Try again, and turn only halfway to the side."
@@ -139,9 +139,9 @@ def verify_challenge(challenge: Challenge, clip: Clip) -> Finding:
 def actions_done(challenge: Challenge, clip: Clip) -> list[Action | None]:
     """What was done at each prompt, whatever it asked for. None is nothing, or several things."""
     deliberate = {
-        Action.TURN_LEFT: clip.course.turns(1),
-        Action.TURN_RIGHT: clip.course.turns(-1),
-        Action.OPEN_MOUTH: clip.course.mouth_openings(),
+        Action.TURN_LEFT: clip.timeline.turns(1),
+        Action.TURN_RIGHT: clip.timeline.turns(-1),
+        Action.OPEN_MOUTH: clip.timeline.mouth_openings(),
     }
     done: list[Action | None] = []
     for prompt in challenge.prompts:
@@ -154,5 +154,5 @@ def actions_done(challenge: Challenge, clip: Clip) -> list[Action | None]:
 
 
 def _longest_absence_s(clip: Clip) -> float:
-    times = clip.course.times_s
-    return float(np.diff([times[0], *times[~np.isnan(clip.course.yaw)], times[-1]]).max())
+    times = clip.timeline.times_s
+    return float(np.diff([times[0], *times[~np.isnan(clip.timeline.yaw)], times[-1]]).max())

@@ -22,7 +22,7 @@ _SHORTEST_ACTION_S = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class Timeline:
     """One value per frame that was analysed; NaN where it could not be measured."""
 
     times_s: Floats
@@ -81,7 +81,7 @@ def _usual(values: Floats, percentile: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    course: Course
+    timeline: Timeline
     portraits: tuple[Portrait, ...] = ()
     """A few good frames, spread over the video, the best first. There are none without a face."""
     swings: tuple[Swing, ...] = ()
@@ -92,7 +92,7 @@ class Clip:
 
     @cached_property
     def blinks(self) -> tuple[Blink, ...]:
-        return find_blinks(self.course.times_s, self.course.eyes)
+        return find_blinks(self.timeline.times_s, self.timeline.eyes)
 
     @property
     def suspicions(self) -> tuple[str, ...]:

@@ -26,13 +26,13 @@ def life_signs_cue(clip: Clip) -> Finding:
 
     It never accuses, since people do keep still. Nor may it pass a face: a print with eye holes blinks.
     """
-    course, model = clip.course, shipped_model().identity
+    timeline, model = clip.timeline, shipped_model().identity
     if not clip.portraits:
         return Finding(None, _LIFE_THRESHOLD, Decision.UNDETERMINED, model, "No face was seen.")
     counts = {
         "blink": len(clip.blinks),
-        "mouth movement": len(course.mouth_openings()),
-        "head movement": sum(len(course.turns(way) + course.nods(way)) for way in (-1, 1)),
+        "mouth movement": len(timeline.mouth_openings()),
+        "head movement": sum(len(timeline.turns(way) + timeline.nods(way)) for way in (-1, 1)),
     }
     seen = [f"{count} {sign}{'s' * (count > 1)}" for sign, count in counts.items() if count]
     if not seen:

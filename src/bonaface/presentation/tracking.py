@@ -13,8 +13,8 @@ from bonaface.face.matcher import Matcher, load_matcher
 from bonaface.media.video import VideoSource, read_frames
 from bonaface.models.catalogue import MATCHER
 from bonaface.models.store import models_folder
-from bonaface.presentation.clip import Clip, Course
-from bonaface.presentation.following import Follower, Shortlist
+from bonaface.presentation.clip import Clip, Timeline
+from bonaface.presentation.face_tracker import Follower, Shortlist
 from bonaface.presentation.motion import SwingMeter
 
 _SHORTEST_STEP_S = 1 / 45
@@ -36,7 +36,7 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
         if rows and frame.time_s - rows[-1][0] < _SHORTEST_STEP_S:
             continue
         face = follower.find(frame)
-        rows.append(Course.row(frame.time_s, face.portrait if face else None))
+        rows.append(Timeline.row(frame.time_s, face.portrait if face else None))
         if face is None:
             continue
         meter.add(frame.time_s, face.portrait)
@@ -44,16 +44,16 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
         if judge and frame.time_s - looked_at >= _IDENTITY_STEP_S and face.is_whole:
             looks.append((face.portrait.pose, judge.embed(face.portrait)))
             looked_at = frame.time_s
-    course, portraits, same_person = Course(*np.array(rows).T), shortlist.best(), None
-    portraits = [each for each in portraits if course.is_usual(each.pose)] or portraits
-    if judge and (comparable := [embedding for pose, embedding in looks if course.is_usual(pose)]):
+    timeline, portraits, same_person = Timeline(*np.array(rows).T), shortlist.best(), None
+    portraits = [each for each in portraits if timeline.is_usual(each.pose)] or portraits
+    if judge and (comparable := [embedding for pose, embedding in looks if timeline.is_usual(pose)]):
         portraits, same_person = _check_identity(judge, portraits, comparable)
     problems = []
     if follower.sees_company:
         problems.append("The video shows more than one face. Record it again with one person in view.")
-    if portraits and np.isnan(course.yaw).mean() > 0.5:
+    if portraits and np.isnan(timeline.yaw).mean() > 0.5:
         problems.append("The face is out of view for most of the video. Keep it in the picture.")
-    return Clip(course, tuple(portraits), tuple(meter.swings), same_person, tuple(problems))
+    return Clip(timeline, tuple(portraits), tuple(meter.swings), same_person, tuple(problems))
 
 
 @cache

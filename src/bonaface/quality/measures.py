@@ -28,7 +28,7 @@ def _geometry(portrait: Portrait) -> dict[str, float]:
     return {
         "image_width": width * portrait.reduction,
         "image_height": height * portrait.reduction,
-        "face_count": 1 + portrait.rivals,
+        "face_count": 1 + portrait.other_faces,
         "inter_eye_distance": portrait.eye_distance * portrait.reduction,
         "head_pose_yaw": yaw,
         "head_pose_pitch": pitch,

@@ -8,12 +8,12 @@ from statistics import median
 from typing import TYPE_CHECKING, cast
 
 from bonaface.detectors import Detector, DetectorSource, Explainer, load_detector
+from bonaface.detectors.appearance.camera_model import load_camera_model
+from bonaface.detectors.appearance.network import AppearanceDetector
 from bonaface.errors import InputError, UsageError
 from bonaface.face import Portrait, read_portrait
 from bonaface.media import PhotoSource
 from bonaface.media.video import VideoSource, is_video
-from bonaface.presentation.appearance import AppearanceDetector
-from bonaface.presentation.camera_model import load_camera_model
 from bonaface.presentation.fusion import fuse
 from bonaface.profiles import Profile, ProfileSource, load_profile
 from bonaface.quality import assess
@@ -116,7 +116,7 @@ def examine(
 def read_capture(
     source: PhotoSource, profile: Profile, *, watch_identity: bool = False
 ) -> tuple[tuple[Portrait, ...], Clip | None]:
-    """A photo's face, or a video's best few frames and its course."""
+    """A photo's face, or a video's best few frames and its timeline."""
     if not is_video(source):
         portrait = read_portrait(source)
         return (portrait,) if portrait else (), None

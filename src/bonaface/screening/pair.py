@@ -5,9 +5,9 @@ from dataclasses import replace
 from statistics import median
 
 from bonaface.detectors import Detector, DetectorSource, load_detector
-from bonaface.differential.copies import is_copy
-from bonaface.differential.detector import FUSED, NAMES, DifferentialDetector, load_folder
-from bonaface.differential.pair import Face, Pair
+from bonaface.detectors.differential.copies import is_copy
+from bonaface.detectors.differential.detector import FUSED, NAMES, DifferentialDetector, load_folder
+from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.errors import InputError
 from bonaface.face import Portrait, align, read_portrait
 from bonaface.face.matcher import Matcher, load_matcher
@@ -178,7 +178,7 @@ def _about(name: str, quality: Quality) -> list[str]:
 
 
 def _with_pictures(result: CheckResult, document: Portrait, live: Portrait) -> Evidence:
-    from bonaface.differential.demorphing import demorph
+    from bonaface.detectors.differential.demorphing import demorph
 
     same_person = result.match and result.match.same_person
     return replace(

@@ -7,10 +7,10 @@ from fastapi.responses import StreamingResponse
 
 from bonaface.server import export
 from bonaface.server.cases import Case, CasePage, Decision, Ruling
-from bonaface.server.local_users import is_another_user
 from bonaface.server.queue import ReviewQueue
 from bonaface.server.schemas import Explanation, refusals
 from bonaface.server.service import Shared
+from bonaface.web.local_users import is_another_user
 
 router = APIRouter(prefix="/v1/queue", responses=refusals(403, 404, 422))
 

@@ -28,7 +28,7 @@ from bonaface.study.statistics import (
 )
 
 if TYPE_CHECKING:
-    from bonaface.study.matching import MatcherResult
+    from bonaface.study.matcher_scores import MatcherResult
 
 SIMULATED_NOTE = "These responses are simulated, wholly or in part. They say nothing about real people."
 
@@ -112,7 +112,7 @@ def analyse_study(
 
 
 def _match(responses: Responses, folder: Path, matcher: Path | None) -> MatcherResult:
-    from bonaface.study.matching import match_study
+    from bonaface.study.matcher_scores import match_study
 
     study = read_study(folder)
     if responses.studies - {study.id}:

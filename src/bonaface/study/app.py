@@ -9,7 +9,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field
 
-from bonaface import server
 from bonaface.errors import TooLargeError, UsageError
 from bonaface.reports.page import STYLE
 from bonaface.study.folder import SCALE_POINTS, SIDES, WORDING_FILE, Question, Side, Study, Trial, Wording
@@ -18,7 +17,8 @@ from bonaface.study.sessions import NotSavedError, Participant, Sessions
 MAX_BODY_BYTES = 2**18
 
 _RESUME_WITHIN_S = 7 * 86400
-_STATIC, _SERVICE_STATIC = (Path(module).with_name("static") for module in (__file__, server.__file__))
+_STATIC = Path(__file__).with_name("static")
+_SERVICE_STATIC = Path(__file__).parents[1] / "server" / "static"
 _FILES = {
     "": _STATIC / "task.html",
     "task.js": _STATIC / "task.js",

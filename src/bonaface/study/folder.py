@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from bonaface.descriptions import Description
 from bonaface.errors import UsageError
+from bonaface.json_files import JsonFile
 
 STUDY_FILE, WORDING_FILE, RESPONSES_FILE = "study.json", "wording.json", "responses.csv"
 
@@ -22,7 +22,7 @@ _Name = Annotated[str, Field(pattern=r"^[a-z0-9]{1,40}$")]
 _Text = Annotated[str, Field(min_length=1)]
 
 
-class Trial(Description):
+class Trial(JsonFile):
     """An unedited photo of `subject` on the left, and a cropped face on the right."""
 
     id: _Name
@@ -39,7 +39,7 @@ class Trial(Description):
         return folder / "stimuli" / f"{self.id}-{side}.jpg"
 
 
-class Study(Description):
+class Study(JsonFile):
     format_version: Literal[1] = 1
     id: _Name
     seed: int
@@ -56,13 +56,13 @@ class Study(Description):
         return list(dict.fromkeys(trial.face_group for trial in self.trials))
 
 
-class Question(Description):
+class Question(JsonFile):
     text: _Text
     options: tuple[_Text, ...] = ()
     """With none, the answer is free text. Any question may be left unanswered."""
 
 
-class Wording(Description):
+class Wording(JsonFile):
     """All that a participant reads of the study, for its owner to edit. It must not mention morphs."""
 
     format_version: Literal[1] = 1

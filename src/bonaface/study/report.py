@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from bonaface.reports.page import write_report
 from bonaface.reports.plots import COLOURS, inline_svg, new_axes, plain
 from bonaface.study.analysis import Analysis
-from bonaface.study.matching import MatcherResult
+from bonaface.study.matcher_scores import MatcherResult
 from bonaface.study.sheets import participants_sheet, people_on, sheets, titled
 from bonaface.study.statistics import Mean
 

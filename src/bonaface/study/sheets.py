@@ -12,7 +12,7 @@ from bonaface.study.statistics import Mean, Term
 
 if TYPE_CHECKING:
     from bonaface.study.analysis import Analysis
-    from bonaface.study.matching import MatcherResult
+    from bonaface.study.matcher_scores import MatcherResult
     from bonaface.study.simulation import Power
 
 _ALL = "(all)"

@@ -15,7 +15,7 @@ def read_contributor(path: Path) -> Portrait:
         portrait = read_portrait(path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    if portrait is None or portrait.rivals:
+    if portrait is None or portrait.other_faces:
         raise InputError(f"{path}: {'There is more than one face' if portrait else 'No face was found'}.")
     return portrait
 

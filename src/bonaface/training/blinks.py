@@ -40,10 +40,10 @@ def read_examples(folder: Path) -> list[Example]:
     with (folder / "blinks.csv").open(encoding="utf-8-sig", newline="") as table:
         for row in csv.DictReader(table):
             marked.setdefault(row["path"], []).append(Blink(float(row["start_s"]), float(row["end_s"])))
-    courses = {path.name: track(path).course for path in sorted(folder.glob("*.avi"))}
+    timelines = {path.name: track(path).timeline for path in sorted(folder.glob("*.avi"))}
     return [
-        Example(name.partition("_")[0], course.times_s, course.eyes, tuple(marked.get(name, ())))
-        for name, course in courses.items()
+        Example(name.partition("_")[0], timeline.times_s, timeline.eyes, tuple(marked.get(name, ())))
+        for name, timeline in timelines.items()
     ]
 
 

@@ -27,7 +27,7 @@ def read_corpus(manifest: Path, splits: Collection[str]) -> list[Sitter]:
             entry.split in splits
             and not entry.is_attack
             and (portrait := read_portrait(entry.path))
-            and not portrait.rivals
+            and not portrait.other_faces
         ):
             source = entry.cells.get("source", "")
             sitters.append(Sitter(entry.path, portrait, entry.subject, source, entry.split))

@@ -8,7 +8,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from bonaface.baselines.classifiers import NETWORK_VIEW
+from bonaface.detectors.baselines.classifiers import NETWORK_VIEW
 from bonaface.errors import ModelError
 
 _HIDDEN_UNITS = 512

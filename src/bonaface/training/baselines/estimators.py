@@ -6,9 +6,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from bonaface.arrays import Floats
-from bonaface.baselines.classifiers import Classifier, unit_length
+from bonaface.detectors.appearance import one_class
+from bonaface.detectors.baselines.classifiers import Classifier, unit_length
 from bonaface.models.packing import Arrays
-from bonaface.presentation import one_class
 
 _PENALTY = 10.0
 _PROCRC_RIDGE = 1.0

@@ -19,8 +19,8 @@ from zennit.composites import EpsilonPlusFlat
 from zennit.layer import Sum
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.baselines import TrainedCard
-from bonaface.baselines.classifiers import ARCHITECTURE_FILE, STATE_FILE, as_batch, network_view
+from bonaface.detectors.baselines import TrainedCard
+from bonaface.detectors.baselines.classifiers import ARCHITECTURE_FILE, STATE_FILE, as_batch, network_view
 from bonaface.errors import ModelError, UsageError
 from bonaface.files import write_atomically
 from bonaface.metrics.odds import probability

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bonaface.baselines import METHODS
-from bonaface.baselines.classifiers import open_classifier
+from bonaface.detectors.baselines import METHODS
+from bonaface.detectors.baselines.classifiers import open_classifier
 from bonaface.errors import UsageError
 from bonaface.metrics.odds import probability
 from bonaface.models.packing import ARRAYS_FILE, pack

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from bonaface.arrays import Floats
-from bonaface.baselines import classifiers
-from bonaface.baselines.classifiers import as_batch
+from bonaface.detectors.baselines import classifiers
+from bonaface.detectors.baselines.classifiers import as_batch
 from bonaface.models.card import sha256
 from bonaface.models.packing import ARRAYS_FILE, pack
 from bonaface.models.runtime import OnnxModel

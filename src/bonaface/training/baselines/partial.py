@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bonaface.arrays import Pixels
-from bonaface.baselines.classifiers import network_view
 from bonaface.datasets import Entry
+from bonaface.detectors.baselines.classifiers import network_view
 from bonaface.errors import UsageError
 from bonaface.face import Portrait
 from bonaface.synthesis import Recipe, morph

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from bonaface.arrays import Floats
-from bonaface.baselines import TrainedCard
 from bonaface.datasets import Entry, open_table, read_manifest, write_table
+from bonaface.detectors.baselines import TrainedCard
 from bonaface.files import way_to, write_atomically
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
 from bonaface.models.card import CARD_FILE

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from bonaface import __version__
-from bonaface.baselines import METHODS, TrainedCard, load_trained
-from bonaface.baselines.classifiers import WEIGHTS_FILES, open_classifier
-from bonaface.baselines.methods import ENSEMBLE
 from bonaface.datasets import Entry, keyword
+from bonaface.detectors.baselines import METHODS, TrainedCard, load_trained
+from bonaface.detectors.baselines.classifiers import WEIGHTS_FILES, open_classifier
+from bonaface.detectors.baselines.methods import ENSEMBLE
 from bonaface.errors import BonafaceError, UsageError
 from bonaface.evaluation.sources import open_source
 from bonaface.files import write_atomically

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from bonaface.baselines.methods import ENSEMBLE, METHODS
+from bonaface.detectors.baselines.methods import ENSEMBLE, METHODS
 from bonaface.errors import UsageError, require
 from bonaface.models.card import Task
 

@@ -8,7 +8,7 @@ from bonaface.arrays import Floats
 from bonaface.metrics import apcer, bpcer, equal_error_rate, samples_needed
 from bonaface.metrics.estimates import eer_and_auc
 from bonaface.metrics.intervals import Resampling
-from bonaface.training.differential.matching import Similarities
+from bonaface.training.differential.match_threshold import Similarities
 from bonaface.training.differential.trials import Trials
 from bonaface.training.markdown import markdown
 

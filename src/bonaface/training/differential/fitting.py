@@ -12,8 +12,8 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neural_network import MLPRegressor
 
 from bonaface.arrays import Floats
-from bonaface.differential.cues import CUES, embedding_terms, network_terms
-from bonaface.differential.detector import FUSED, SINGLE_PHOTO, Head, Term
+from bonaface.detectors.differential.cues import CUES, embedding_terms, network_terms
+from bonaface.detectors.differential.detector import FUSED, SINGLE_PHOTO, Head, Term
 from bonaface.face.matcher import unit
 from bonaface.metrics import threshold_for_bpcer
 from bonaface.metrics.odds import probability

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bonaface import morph
 from bonaface.arrays import Floats
 from bonaface.datasets import Entry, read_manifest
-from bonaface.differential.detector import FUSED, SINGLE_PHOTO, DifferentialCard, Head
-from bonaface.differential.pair import Face, Pair
+from bonaface.detectors import morph
+from bonaface.detectors.differential.detector import FUSED, SINGLE_PHOTO, DifferentialCard, Head
+from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.errors import UsageError
 from bonaface.face.matcher import (
     MATCHER_CARD,
@@ -28,8 +28,8 @@ from bonaface.models.card import CARD_FILE, sha256
 from bonaface.models.catalogue import MATCHER
 from bonaface.models.packing import ARRAYS_FILE, Arrays, pack
 from bonaface.profiles import Profile
-from bonaface.training.differential import figures, fitting, matching
-from bonaface.training.differential.circles import face_in, gather_trials, read_people, split_of
+from bonaface.training.differential import figures, fitting, match_threshold
+from bonaface.training.differential.folds import face_in, gather_trials, read_people, split_of
 from bonaface.training.differential.trials import GENUINE, Trials, features_of
 
 PROFILE_FILE = "profile.json"
@@ -66,9 +66,11 @@ def refit(job: Job, tell: Callable[[str], None]) -> Iterator[str]:
     crowd = read_manifest(job.people or job.pairs, require=("subject",))
     others = {path: read_manifest(path, require=("live", "label", "subject")) for path in job.measure}
     if job.matcher:
-        network = matching.read_network(job.matcher)
+        network = match_threshold.read_network(job.matcher)
         probes = [person for person in people if person.split != "test"][:_PEOPLE_TO_PROBE]
-        embedder = matching.open_arcface(network, [list(map(face_in, each.photos[:2])) for each in probes])
+        embedder = match_threshold.open_arcface(
+            network, [list(map(face_in, each.photos[:2])) for each in probes]
+        )
     else:
         network = converted_dlib()
         embedder = Embedder(network, "dlib", MATCHER.sha256)
@@ -78,13 +80,15 @@ def refit(job: Job, tell: Callable[[str], None]) -> Iterator[str]:
         face_in(photo)  # A bad one must stop the run now, not after minutes of morphing.
 
     tell("Choosing the matcher's threshold")
-    groups = matching.similarities_by_group([each for each in crowd if split_of(each) != "test"], embedder)
+    groups = match_threshold.similarities_by_group(
+        [each for each in crowd if split_of(each) != "test"], embedder
+    )
     matcher = MatcherCard(
         kind=embedder.kind,
         sha256=embedder.digest,
-        threshold=matching.choose_threshold(groups, job.false_match_rate),
+        threshold=match_threshold.choose_threshold(groups, job.false_match_rate),
         false_match_rate=job.false_match_rate,
-        chosen_on=f"{len(groups[matching.EVERYBODY].impostors):,} pairs of different people from "
+        chosen_on=f"{len(groups[match_threshold.EVERYBODY].impostors):,} pairs of different people from "
         f"{(job.people or job.pairs).name}; the strictest of its large groups",
     )
 
@@ -185,7 +189,7 @@ def _test_figures(fit: _Fit, job: Job, trials: Trials) -> Iterator[str]:
 
 
 def _matcher_figures(fit: _Fit, title: str, entries: Sequence[Entry]) -> Iterator[str]:
-    if groups := matching.similarities_by_group(entries, fit.embedder):
+    if groups := match_threshold.similarities_by_group(entries, fit.embedder):
         yield f"### The matcher on {title}, at its threshold of {fit.matcher.threshold:.3f}"
         yield figures.matching_table(groups, fit.matcher.threshold, fit.matcher.false_match_rate)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonaface.arrays import Floats
-from bonaface.differential.pair import Face, Pair
+from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.face import Portrait, find_portrait, read_portrait
 from bonaface.face.matcher import Embedder, unit
 from bonaface.files import write_atomically

@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 from bonaface.batch.captures import find_captures
+from bonaface.detectors.appearance.network import METHOD, WEIGHTS_FILE, AppearanceCard, read_views, views_of
 from bonaface.errors import require
 from bonaface.face import Portrait
 from bonaface.files import write_atomically
 from bonaface.metrics import apcer, bpcer, equal_error_rate, threshold_for_bpcer
 from bonaface.models.card import CARD_FILE, sha256
 from bonaface.models.runtime import OnnxModel
-from bonaface.presentation.appearance import METHOD, WEIGHTS_FILE, AppearanceCard, read_views, views_of
 from bonaface.profiles import Profile
 from bonaface.screening.capture import read_capture, usable_frames
 from bonaface.synthesis.recapture import SPECIES, Simulator

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from bonaface import presentation
 from bonaface.arrays import Floats
 from bonaface.batch import ordered_map
 from bonaface.batch.captures import find_captures
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import MANIFEST_SUFFIXES, Entry, iter_manifest
+from bonaface.detectors import appearance
+from bonaface.detectors.appearance import one_class
+from bonaface.detectors.appearance.camera_model import CameraCard, Features, features_of, score_of
 from bonaface.errors import InputError, UsageError
 from bonaface.files import write_atomically
 from bonaface.metrics import samples_needed, threshold_for_bpcer
 from bonaface.models.card import CARD_FILE, sha256
 from bonaface.models.packing import ARRAYS_FILE, pack
-from bonaface.presentation import one_class
-from bonaface.presentation.camera_model import CameraCard, Features, features_of, score_of
 from bonaface.profiles import Profile, ProfileSource, load_profile
 from bonaface.screening.capture import read_capture, usable_frames
 
@@ -84,7 +84,7 @@ def fit_site(
         task="liveness",
         method=method,
         features=features,
-        network=presentation.load().identity if features == "network" else None,
+        network=appearance.load().identity if features == "network" else None,
         boundary=boundary,
         threshold=float(score_of(boundary, boundary)),
         false_alarm_rate=false_alarm_rate,

@@ -10,10 +10,10 @@ import numpy as np
 import typer
 
 from bonaface.arrays import Floats
+from bonaface.detectors.appearance import one_class
+from bonaface.detectors.appearance.camera_model import Features, features_of
 from bonaface.face import Portrait
 from bonaface.metrics import equal_error_rate
-from bonaface.presentation import one_class
-from bonaface.presentation.camera_model import Features, features_of
 from bonaface.synthesis.recapture import SPECIES, Simulator
 from bonaface.training.liveness.examples import simulated_captures
 from bonaface.training.liveness.sources import Portraits, Scenes, real_captures, unseen_people

@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 
 from bonaface.arrays import Pixels
+from bonaface.detectors.appearance.network import SIZE, SPANS, view_of
 from bonaface.face import Portrait, find_portrait
 from bonaface.face.detection import Region
 from bonaface.face.landmarks import region_of
-from bonaface.presentation.appearance import SIZE, SPANS, view_of
 from bonaface.quality import assess
 from bonaface.quality.captures import CAPTURE_LIMITS
 from bonaface.synthesis.recapture import SPECIES, Simulator

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from bonaface.presentation.appearance import SIZE
+from bonaface.detectors.appearance.network import SIZE
 from bonaface.training.liveness.examples import Material
 from bonaface.training.networks import (
     Stateful,

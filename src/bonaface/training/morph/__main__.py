@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from bonaface.detectors.morph.detector import METHOD, MorphCard, MorphDetector
 from bonaface.errors import UsageError, require
 from bonaface.files import write_atomically
 from bonaface.models.card import CARD_FILE, sha256
-from bonaface.morph.detector import METHOD, MorphCard, MorphDetector
 from bonaface.training.corpus import read_corpus
 from bonaface.training.morph.examples import build_pool
 from bonaface.training.morph.threshold import choose_threshold

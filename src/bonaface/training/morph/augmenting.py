@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
+from bonaface.detectors.morph.view import CELL, HEAD, HEAD_CELLS, network_input, skin_level
 from bonaface.face.alignment import similarity
-from bonaface.morph.view import CELL, HEAD, HEAD_CELLS, network_input, skin_level
 from bonaface.synthesis.delivery import recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.training.morph.examples import AREA_STEP

@@ -12,11 +12,11 @@ import numpy as np
 from rich.progress import track
 
 from bonaface.arrays import Floats, Pixels
+from bonaface.detectors.morph.view import HEAD
 from bonaface.face import Framing, Portrait, align, find_portrait
 from bonaface.face.alignment import cut, resample
 from bonaface.media import read_photo
 from bonaface.models.card import sha256
-from bonaface.morph.view import HEAD
 from bonaface.synthesis import Recipe, blend, retouching
 from bonaface.synthesis.delivery import encode, print_and_scan
 from bonaface.synthesis.partners import Partners, likeness_features

@@ -8,7 +8,7 @@ from timm.layers import LayerNorm2d
 from torch import nn
 
 from bonaface.arrays import Floats, Size
-from bonaface.morph.view import network_inputs
+from bonaface.detectors.morph.view import network_inputs
 from bonaface.training.networks import export_onnx, quantise, quantise_products
 
 

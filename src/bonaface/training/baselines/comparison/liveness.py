@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from bonaface.baselines import METHODS, load_trained
 from bonaface.datasets import read_manifest, write_table
+from bonaface.detectors.baselines import METHODS, load_trained
 from bonaface.evaluation.sources import open_source
 from bonaface.metrics import apcer, bpcer
 from bonaface.training.baselines import Settings, records

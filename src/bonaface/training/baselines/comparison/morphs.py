@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bonaface.baselines import METHODS
 from bonaface.datasets import read_manifest, write_table
+from bonaface.detectors.baselines import METHODS
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
 from bonaface.training.baselines import NetworkSettings, Settings, records
 from bonaface.training.baselines.comparison import sets

@@ -8,12 +8,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bonaface.arrays import Floats
+from bonaface.detectors.appearance import load, one_class
 from bonaface.errors import ModelError, UsageError
 from bonaface.face import Portrait
 from bonaface.metrics.odds import probability
 from bonaface.models.card import CARD_FILE, ModelCard
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
-from bonaface.presentation import load, one_class
 
 Features: TypeAlias = Literal["network", "colour-lbp"]
 

@@ -18,10 +18,10 @@ from pydantic import Field
 
 from bonaface.arrays import Pixels
 from bonaface.datasets import Entry
-from bonaface.descriptions import Description
 from bonaface.errors import InputError, ModelError, UsageError
 from bonaface.face import find_portrait
 from bonaface.face.detection import Region
+from bonaface.json_files import JsonFile
 from bonaface.media import read_photo
 from bonaface.media.video import is_video, read_frames
 from bonaface.metrics.odds import probability
@@ -34,7 +34,7 @@ _Side = Annotated[int, Field(ge=1, le=4096)]
 _Positive = Annotated[float, Field(gt=0)]
 
 
-class OnnxDescription(Description):
+class OnnxSettings(JsonFile):
     """How to feed a network, whose values are (pixel / `divide_by` - `mean`) / `std`, and how to read it."""
 
     format_version: Literal[1] = 1
@@ -142,13 +142,13 @@ def _load_onnx(path: Path) -> OwnDetector:
             f"{path} needs a description of its input in {beside}, such as: "
             '{"width": 224, "height": 224, "face_crop": 1.3, "activation": "sigmoid", "higher_is": "attack"}'
         )
-    description, content = OnnxDescription.read(beside), path.read_bytes()
+    description, content = OnnxSettings.read(beside), path.read_bytes()
     network = OnnxModel(content, str(path))
     digest = sha256(content + description.model_dump_json().encode())
     return OwnDetector(f"{path.stem}@{digest[:12]}", partial(_run_onnx, network, description))
 
 
-def _run_onnx(network: OnnxModel, description: OnnxDescription, pixels: Pixels) -> float:
+def _run_onnx(network: OnnxModel, description: OnnxSettings, pixels: Pixels) -> float:
     size = (description.width, description.height)
     if description.face_crop:
         if (portrait := find_portrait(pixels)) is None:

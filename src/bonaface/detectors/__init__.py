@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Protocol, cast, runtime_checkable
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.descriptions import Description
 from bonaface.errors import UsageError
 from bonaface.face import Portrait
+from bonaface.json_files import JsonFile
 from bonaface.models.card import CARD_FILE, Task
 
 DetectorSource = str | os.PathLike[str]
@@ -37,13 +37,13 @@ class Explainer(Protocol):
 
 
 # Each package has `load(name)`. "differential-demorph" belongs to the package of "differential".
-_PACKAGES = {"morph": "morph", "differential": "differential", "liveness": "presentation"}
+_PACKAGES = {"morph": "morph", "differential": "differential", "liveness": "appearance"}
 # These have `load_folder(folder)`. Every other method is a baseline.
 _PACKAGES_BY_METHOD = {
     "patch-networks": "morph",
     "patch-resnet": "morph",
     "fusion": "differential",
-    "recapture-network": "presentation",
+    "recapture-network": "appearance",
 }
 
 
@@ -54,7 +54,7 @@ def load_detector(source: DetectorSource) -> Detector:
         card = Path(source).resolve() / CARD_FILE
         return _trained(card.parent, card.stat().st_mtime_ns)
     if family in _PACKAGES:
-        return cast(Detector, import_module(f"bonaface.{_PACKAGES[family]}").load(source))
+        return cast(Detector, import_module(f"bonaface.detectors.{_PACKAGES[family]}").load(source))
     raise UsageError(
         f"'{source}' is not a detector: give {', '.join(_PACKAGES)}, or a folder written by 'bonaface train'."
     )
@@ -63,11 +63,11 @@ def load_detector(source: DetectorSource) -> Detector:
 @cache
 def _trained(folder: Path, _changed_at: int) -> Detector:
     if package := _PACKAGES_BY_METHOD.get(_Method.read(folder / CARD_FILE).method):
-        return cast(Detector, import_module(f"bonaface.{package}").load_folder(folder))
-    from bonaface.baselines import load_trained
+        return cast(Detector, import_module(f"bonaface.detectors.{package}").load_folder(folder))
+    from bonaface.detectors.baselines import load_trained
 
     return load_trained(folder)
 
 
-class _Method(Description, extra="ignore"):
+class _Method(JsonFile, extra="ignore"):
     method: str

@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
+from bonaface.detectors.appearance.one_class import anomaly
 from bonaface.face import Framing, Portrait, align
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
 from bonaface.models.runtime import OnnxModel
-from bonaface.presentation.one_class import anomaly
 
 Classifier: TypeAlias = Literal["linear-svm", "rbf-svm", "one-class-svm", "autoencoder", "procrc", "network"]
 Margin: TypeAlias = Callable[[Floats], float]

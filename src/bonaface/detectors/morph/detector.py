@@ -10,12 +10,12 @@ import numpy as np
 from pydantic import Field
 
 from bonaface.arrays import Floats, Pixels
+from bonaface.detectors.morph.view import CELL, FACE_CELLS, HEAD, HEAD_CELLS, network_inputs
 from bonaface.errors import UsageError
 from bonaface.face import Portrait, align
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, SHIPPED, ModelCard, Task
 from bonaface.models.runtime import OnnxModel
-from bonaface.morph.view import CELL, FACE_CELLS, HEAD, HEAD_CELLS, network_inputs
 
 METHOD = "patch-networks"
 

@@ -14,7 +14,7 @@ from bonaface.face import Portrait
 from bonaface.face.matcher import Embedder
 from bonaface.metrics import auc, samples_needed, threshold_for_bpcer
 from bonaface.models.card import sha256
-from bonaface.training.differential.circles import look_at
+from bonaface.training.differential.folds import look_at
 
 GROUP_COLUMNS = ("source", "gender", "sex", "ethnicity", "age_group")
 EVERYBODY = "all"

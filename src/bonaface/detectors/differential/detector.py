@@ -8,11 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from bonaface import morph
 from bonaface.arrays import Floats
-from bonaface.descriptions import Description, Fraction
-from bonaface.differential.cues import CUES
-from bonaface.differential.pair import Face, Pair
+from bonaface.detectors import morph
+from bonaface.detectors.differential.cues import CUES
+from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.errors import InputError, ModelError, UsageError
 from bonaface.face import Portrait
 from bonaface.face.matcher import (
@@ -23,6 +22,7 @@ from bonaface.face.matcher import (
     identity_of,
     load_matcher,
 )
+from bonaface.json_files import Fraction, JsonFile
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, ModelCard, Task, sha256
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
@@ -35,7 +35,7 @@ NAMES = (FUSED, f"{FUSED}-pair", *(f"{FUSED}-{cue}" for cue in CUES))
 Term = Literal["distance", "embedding", "demorph", "landmarks", "network", "single_photo"]
 
 
-class Head(Description):
+class Head(JsonFile):
     """A logistic regression on cues, with the threshold that was chosen for it."""
 
     weights: dict[Term, float]

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bonaface.arrays import Floats
-from bonaface.baselines import liveness_features, morph_features
-from bonaface.baselines.classifiers import Classifier, network_view
+from bonaface.detectors.appearance.one_class import colour_texture
+from bonaface.detectors.baselines import liveness_features, morph_features
+from bonaface.detectors.baselines.classifiers import Classifier, network_view
 from bonaface.models.card import Task
-from bonaface.presentation.one_class import colour_texture
 
 ENSEMBLE = "ensemble"
 

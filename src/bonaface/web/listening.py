@@ -11,7 +11,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from bonaface.errors import UsageError
-from bonaface.server.guards import Guards, is_loopback
+from bonaface.web.guards import Guards, is_loopback
 
 _MAKE_A_TOKEN = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
 

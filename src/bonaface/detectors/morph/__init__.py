@@ -1,5 +1,5 @@
 """Detecting a morph from one photo."""
 
-from bonaface.morph.detector import load, load_folder
+from bonaface.detectors.morph.detector import load, load_folder
 
 __all__ = ["load", "load_folder"]

@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.baselines.classifiers import (
+from bonaface.detectors.baselines.classifiers import (
     Network,
     network_view,
     open_classifier,
 )
-from bonaface.baselines.methods import ENSEMBLE, METHODS
+from bonaface.detectors.baselines.methods import ENSEMBLE, METHODS
 from bonaface.errors import ModelError, UsageError
 from bonaface.face import Portrait
 from bonaface.metrics.odds import log_odds, probability

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats
+from bonaface.detectors.appearance.one_class import FACE
 from bonaface.face import Portrait, align
-from bonaface.presentation.one_class import FACE
 from bonaface.texture import lbp_histograms
 from bonaface.texture.residuals import cells
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Protocol
 
 import typer
 
-from bonaface.cli.showing import printable, show_results, with_progress
+from bonaface.cli.display import printable, show_results, with_progress
 from bonaface.errors import UsageError
 
 if TYPE_CHECKING:

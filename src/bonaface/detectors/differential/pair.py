@@ -80,7 +80,7 @@ class Pair:
 
     @property
     def demorphed_embedding(self) -> Floats:
-        from bonaface.differential.demorphing import demorph  # Its warp loads SciPy.
+        from bonaface.detectors.differential.demorphing import demorph  # Its warp loads SciPy.
 
         return self.document.embedder.embed(demorph(self.document.portrait, self.live.portrait, _DEMORPHED))
 

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bonaface.server.bodies import LimitedBody
+from bonaface.web.bodies import LimitedBody
 
 _HEADERS = {
     "Cache-Control": "no-store",  # Answers hold faces.

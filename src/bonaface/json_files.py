@@ -13,7 +13,7 @@ MAX_BYTES = 16 * 2**20
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class Description(BaseModel):
+class JsonFile(BaseModel):
     """Immutable, and strict about unknown keys: a misspelt setting must not be ignored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)

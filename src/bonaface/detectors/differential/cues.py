@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bonaface.arrays import Floats
-from bonaface.differential.pair import Features
+from bonaface.detectors.differential.pair import Features
 from bonaface.face.matcher import unit
 from bonaface.models.packing import Arrays
 

@@ -67,7 +67,7 @@ class Follower:
             self._searched_at = frame.time_s
             if largest := find_portrait(frame.pixels):
                 self._searches += 1
-                self._with_company += largest.rivals > 0
+                self._with_company += largest.other_faces > 0
                 if self._face is None or self._face.distance(largest) > 0.3:
                     self._face = Sighting(largest)
         return self._face
