@@ -107,10 +107,7 @@ def calibrate(
             "high scores or are attacks. A threshold set on such photos lets attacks through. If they really "
             "are an unfiltered sample of genuine photos, say so with --unfiltered."
         )
-    # With k of n photos above the threshold, a new one has a chance of (k + 1) / (n + 1) to be.
-    threshold = threshold_for_bpcer(
-        genuine.scores, target=false_alarm_rate - (1 - false_alarm_rate) / len(genuine)
-    )
+    threshold = threshold_for_bpcer(genuine.scores, target=false_alarm_rate, cautious=True)
     if threshold > 1:
         raise UsageError(
             "Too many of these photos get the highest score for any threshold to reach that rate."

@@ -17,9 +17,15 @@ def samples_needed(rate: float) -> int:
     return math.ceil(1 / rate - ROUNDING)
 
 
-def threshold_for_bpcer(bona_fide: Scores, *, target: float) -> float:
-    """Return the lowest threshold that flags at most `target` of the bona fide scores."""
+def threshold_for_bpcer(bona_fide: Scores, *, target: float, cautious: bool = False) -> float:
+    """Return the lowest threshold that flags at most `target` of the bona fide scores.
+
+    A `cautious` one is expected to keep the target on new samples too: with k of n scores flagged, a new one
+    has a chance of (k + 1) / (n + 1) to be. With too few scores for that, it flags none of them.
+    """
     genuine = ascending(bona_fide)
+    if cautious and 0 < target < 1:
+        target = max(target - (1 - target) / len(genuine), 0)
     return math.nextafter(genuine[-1 - _errors_allowed(len(genuine), target)], math.inf)
 
 
