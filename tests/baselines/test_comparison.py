@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from benchmarks.baselines import sets
+from benchmarks.baselines.__main__ import with_table
+from benchmarks.baselines.bench import Bench, detector_row, joint_error_rates
 from bonaface.datasets import read_manifest, write_table
 from bonaface.detectors.baselines import load_trained
 from bonaface.errors import UsageError
-from bonaface.training.baselines import Settings, records
-from bonaface.training.baselines.comparison import sets
-from bonaface.training.baselines.comparison.__main__ import with_table
-from bonaface.training.baselines.comparison.bench import Bench, detector_row, joint_error_rates
+from bonaface.training.baselines import Settings, score_files
 
 
 def score_file(path, scores, attack):
@@ -41,7 +41,7 @@ def test_a_row_holds_each_species_and_scores_are_kept(manifest, tmp_path):
     written = scores.stat().st_mtime_ns
     assert bench.score(model, manifest, "all").stat().st_mtime_ns == written
     name, *rates, milliseconds = detector_row("prnu", model, scores)
-    genuine, _ = records.by_class(records.read_scores(scores))
+    genuine, _ = score_files.by_class(score_files.read_scores(scores))
     flagged = 100 * np.mean(np.array(genuine) >= load_trained(model).threshold)
     assert (name, [*map(float, rates)]) == ("prnu", [0, 0, 0, 0, flagged, 0])
     assert float(milliseconds) > 0

@@ -13,7 +13,7 @@ from bonaface.errors import ModelError  # noqa: E402
 from bonaface.face import align, find_portrait, read_portrait  # noqa: E402
 from bonaface.face.regions import mask_of  # noqa: E402
 from bonaface.metrics import auc  # noqa: E402
-from bonaface.training.baselines import NetworkSettings, Settings, networks, records, train  # noqa: E402
+from bonaface.training.baselines import NetworkSettings, Settings, fine_tuning, score_files, train  # noqa: E402
 from bonaface.training.baselines.backbones import Backbone  # noqa: E402
 
 
@@ -35,11 +35,11 @@ def tuned(manifest, settings, tmp_path_factory):
 
 
 def test_a_network_learns_and_leaves_its_curves(tuned):
-    assert auc(*records.by_class(records.read_scores(tuned / records.TEST_FILE))) == 1
-    curves = np.genfromtxt(tuned / records.CURVES_FILE, delimiter=",", names=True)
+    assert auc(*score_files.by_class(score_files.read_scores(tuned / score_files.TEST_FILE))) == 1
+    curves = np.genfromtxt(tuned / score_files.CURVES_FILE, delimiter=",", names=True)
     assert len(curves) == 25
     assert curves["loss"][-1] < curves["loss"][0] / 2
-    assert Image.open(tuned / records.CURVES_PICTURE).width == 800
+    assert Image.open(tuned / score_files.CURVES_PICTURE).width == 800
 
 
 def test_a_resumed_network_equals_one_that_was_never_stopped(
@@ -47,19 +47,19 @@ def test_a_resumed_network_equals_one_that_was_never_stopped(
 ):
     steps = []
 
-    def save(path, step, *rest, original=networks.save_checkpoint):
+    def save(path, step, *rest, original=fine_tuning.save_checkpoint):
         original(path, step, *rest)
         steps.append(step)
         if step == 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(networks, "save_checkpoint", save)
+    monkeypatch.setattr(fine_tuning, "save_checkpoint", save)
     with pytest.raises(KeyboardInterrupt):
         train("finetune", manifest, tmp_path, settings)
     train("finetune", manifest, tmp_path, settings)
     assert steps == list(range(1, 26))
     assert load_trained(tmp_path).identity == load_trained(tuned).identity
-    assert (tmp_path / records.CURVES_FILE).read_text() == (tuned / records.CURVES_FILE).read_text()
+    assert (tmp_path / score_files.CURVES_FILE).read_text() == (tuned / score_files.CURVES_FILE).read_text()
 
 
 def test_the_last_20_layers_of_resnet50_are_its_last_stage():
@@ -78,7 +78,7 @@ def test_an_unknown_backbone_is_named():
 def test_the_exported_heat_map_is_captums_grad_cam(manifest, tuned, tmp_path):
     pytest.importorskip("captum")
     pytest.importorskip("zennit")
-    from bonaface.training.baselines.explaining import Explainer, draw_explanations
+    from bonaface.training.baselines.attribution import Explainer, draw_explanations
 
     photo = manifest.with_name("attack0.jpg")
     portrait, explainer, detector = read_portrait(photo), Explainer(tuned), load_trained(tuned)
@@ -97,7 +97,7 @@ def test_the_exported_heat_map_is_captums_grad_cam(manifest, tuned, tmp_path):
 
 def test_a_partial_morph_changes_some_parts_and_not_the_cheeks(hopper, astronaut):
     from bonaface.detectors.baselines.classifiers import NETWORK_VIEW
-    from bonaface.training.baselines.partial import partial_morph_view
+    from bonaface.training.baselines.partial_morphs import partial_morph_view
 
     carrier = find_portrait(hopper)
     face = align(carrier, NETWORK_VIEW)
@@ -117,6 +117,6 @@ def test_partial_morphs_are_made_from_training_rows_only(manifest, settings, tmp
 def test_procrc_joins_two_networks(manifest, settings, tmp_path):
     network = NetworkSettings(backbones=settings.network.backbones * 2)
     train("procrc", manifest, tmp_path, replace(settings, network=network))
-    tested = records.read_scores(tmp_path / records.TEST_FILE)
-    assert auc(*records.by_class(tested)) == 1
+    tested = score_files.read_scores(tmp_path / score_files.TEST_FILE)
+    assert auc(*score_files.by_class(tested)) == 1
     assert load_trained(tmp_path).score(read_portrait(tested[0].row.path)) == pytest.approx(tested[0].score)

@@ -15,8 +15,8 @@ from bonaface.errors import BonafaceError, ModelError, UsageError
 from bonaface.face import read_portrait
 from bonaface.metrics import auc, bpcer
 from bonaface.models.card import sha256
-from bonaface.training.baselines import NetworkSettings, Settings, records, store, train
-from bonaface.training.baselines.learning import measure_of
+from bonaface.training.baselines import NetworkSettings, Settings, feature_store, score_files, train
+from bonaface.training.baselines.fitting import measure_of
 
 CLASSICAL = [name for name, method in METHODS.items() if not method.needs_torch]
 
@@ -25,7 +25,7 @@ CLASSICAL = [name for name, method in METHODS.items() if not method.needs_torch]
 def measured(manifest, cache):
     from bonaface.datasets import read_manifest
 
-    store.FeatureStore(cache, workers=1).fill(
+    feature_store.FeatureStore(cache, workers=1).fill(
         list(dict.fromkeys(map(measure_of, CLASSICAL))), read_manifest(manifest)
     )
     return cache
@@ -45,14 +45,14 @@ def rewritten(manifest, name, change):
 @pytest.mark.parametrize("method", CLASSICAL)
 def test_each_method_learns_and_its_folder_gives_the_tested_scores(method, manifest, measured, tmp_path):
     train(method, manifest, tmp_path, Settings(protocol="within", cache=measured))
-    tested = records.read_scores(tmp_path / records.TEST_FILE)
-    assert auc(*records.by_class(tested)) == 1
+    tested = score_files.read_scores(tmp_path / score_files.TEST_FILE)
+    assert auc(*score_files.by_class(tested)) == 1
     detector, first = load_trained(tmp_path), tested[0]
     assert detector.task == METHODS[method].task
     assert detector.score(read_portrait(first.row.path), read_portrait(first.row.live)) == pytest.approx(
         first.score
     )
-    genuine, _ = records.by_class(records.read_scores(tmp_path / records.VALIDATION_FILE))
+    genuine, _ = score_files.by_class(score_files.read_scores(tmp_path / score_files.VALIDATION_FILE))
     assert (len(genuine), bpcer(genuine, detector.threshold)) == (8, 0)
 
 
@@ -73,7 +73,7 @@ def test_the_command_trains_without_torch_and_reports_what_it_left_out(manifest,
     assert {each.name for each in tmp_path.iterdir()} == {
         "model.json",
         "weights.npz",
-        records.VALIDATION_FILE,
+        score_files.VALIDATION_FILE,
     }
     found = bonaface.check(manifest.with_name("attack9.jpg"), detector=tmp_path).morph
     assert found.model.startswith("lbp-svm@")
@@ -106,13 +106,13 @@ def test_only_a_one_class_method_learns_without_attacks(manifest, measured, tmp_
 def test_an_interrupted_run_goes_on_and_ends_the_same(manifest, model, tmp_path, monkeypatch):
     seen = []
 
-    def face_in(path, original=store.face_in):
+    def face_in(path, original=feature_store.face_in):
         seen.append(path)
         if len(seen) == 12:
             raise KeyboardInterrupt
         return original(path)
 
-    monkeypatch.setattr(store, "face_in", face_in)
+    monkeypatch.setattr(feature_store, "face_in", face_in)
     with pytest.raises(KeyboardInterrupt):
         train("prnu", manifest, tmp_path / "cut")
     for _ in range(2):
@@ -156,7 +156,7 @@ def test_a_score_file_as_manifest_gives_score_files_that_find_their_photos(manif
     scores = tmp_path / "scores.csv"
     scores.write_text("\n".join([f"{header},threshold,relative_to", *(f"{x},0.9,{back}" for x in lines)]))
     train("prnu", scores, tmp_path / "model", Settings(cache=measured))
-    written = records.read_scores(tmp_path / "model" / records.VALIDATION_FILE)
+    written = score_files.read_scores(tmp_path / "model" / score_files.VALIDATION_FILE)
     assert len(written) == 20
     assert all(each.row.path.is_file() and "threshold" not in each.row.cells for each in written)
 
@@ -181,8 +181,8 @@ def test_an_ensemble_scores_as_tested_and_notices_a_replaced_member(manifest, me
     train(
         "ensemble", manifest, out, Settings(protocol="within", members=("prnu", "wlmp-svm"), cache=measured)
     )
-    tested = records.read_scores(out / records.TEST_FILE)
-    assert auc(*records.by_class(tested)) == 1
+    tested = score_files.read_scores(out / score_files.TEST_FILE)
+    assert auc(*score_files.by_class(tested)) == 1
     assert load_trained(out).score(read_portrait(tested[0].row.path)) == pytest.approx(tested[0].score)
     shutil.copytree(model, out / "prnu", dirs_exist_ok=True)
     with pytest.raises(ModelError, match="replaced"):

@@ -62,14 +62,14 @@ def evaluate(
     import json
 
     from bonaface.datasets.scores import read_score_lists
-    from bonaface.evaluation import evaluating
+    from bonaface.evaluation import error_rates
     from bonaface.reports.evaluation_sheets import details, summary, threshold_sentence
 
     if not scores and not lists:
         raise UsageError("Give a score file, or two lists with --lists BONA_FIDE ATTACK.")
     if lists and by:
         raise UsageError("Plain lists have no columns to group --by.")
-    sources: list[evaluating.ScoreSource] = [*(scores or ()), *([read_score_lists(*lists)] if lists else ())]
+    sources: list[error_rates.ScoreSource] = [*(scores or ()), *([read_score_lists(*lists)] if lists else ())]
     if dev and len(dev) not in (1, len(sources)):
         raise UsageError("Give --dev once, or once for each score file.")
     if report:
@@ -77,7 +77,7 @@ def evaluate(
 
         check_report_path(report)
     results = [
-        evaluating.evaluate(
+        error_rates.evaluate(
             source,
             threshold=threshold,
             higher_is=higher_is,

@@ -73,7 +73,7 @@ def train(
 ) -> None:
     """Train a published detector, for score --detector DIR and check --detector DIR."""
     from bonaface.training import baselines
-    from bonaface.training.baselines.records import summary
+    from bonaface.training.baselines.score_files import summary
 
     settings = baselines.Settings(
         protocol=cast(Any, protocol and protocol.value),
@@ -107,7 +107,7 @@ def explain(
     if out.suffix.lower() != ".png" or out.resolve() in [photo.resolve() for photo in photos]:
         raise UsageError("--out must be a .png file, and none of the photos.")
     require("torch", "timm", "captum", "zennit", extra="train")
-    from bonaface.training.baselines.explaining import draw_explanations
+    from bonaface.training.baselines.attribution import draw_explanations
 
     draw_explanations(detector, photos, out)
     typer.echo(f"Wrote {out}.", err=True)

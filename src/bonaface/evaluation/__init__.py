@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bonaface.evaluation.calibration import calibrate
-    from bonaface.evaluation.evaluating import evaluate
+    from bonaface.evaluation.error_rates import evaluate
     from bonaface.evaluation.morph_comparisons import vulnerability_of_photos
     from bonaface.evaluation.scoring import score
     from bonaface.evaluation.vulnerability import vulnerability_of_scores
@@ -13,9 +13,13 @@ if TYPE_CHECKING:
 __all__ = ["calibrate", "evaluate", "score", "vulnerability_of_photos", "vulnerability_of_scores"]
 
 # Loaded on first use: a worker that scores photos has no need of Polars, nor `evaluate` of any model.
-_HOMES = dict(
-    zip(__all__, ("calibration", "evaluating", "scoring", "matching", "vulnerability"), strict=True)
-)
+_HOMES = {
+    "calibrate": "calibration",
+    "evaluate": "error_rates",
+    "score": "scoring",
+    "vulnerability_of_photos": "morph_comparisons",
+    "vulnerability_of_scores": "vulnerability",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,10 +15,10 @@ from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry, keyword
 from bonaface.detectors import DetectorSource, load_detector
 from bonaface.errors import InputError, UsageError
-from bonaface.evaluation.results import Figure, as_json
+from bonaface.evaluation.data_sets import Progress, open_data_set
+from bonaface.evaluation.serialising import as_json
 from bonaface.evaluation.simulated_attacks import Probe, make_attack, plan_attacks
 from bonaface.evaluation.single_finding import judge
-from bonaface.evaluation.sources import Progress, open_source
 from bonaface.files import way_to
 from bonaface.media import PhotoSource
 from bonaface.metrics import estimates, samples_needed, threshold_for_bpcer
@@ -36,7 +36,7 @@ _SUSPICIOUSLY_MANY_FLAGGED = 0.9
 class Setting:
     threshold: float
     false_alarms: Estimate
-    misses: Figure
+    misses: Estimate | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,7 +153,7 @@ def _base_profile(profile: ProfileSource, out: str | os.PathLike[str] | None) ->
 
 
 def _unpicked(source: str | os.PathLike[str], split: str | None, require: Sequence[str]) -> list[Entry]:
-    entries = list(open_source(source, split=split, require=require))
+    entries = list(open_data_set(source, split=split, require=require))
     if any(keyword(entry.cells.get("origin", "")) == "review_queue" for entry in entries):
         raise UsageError(
             f"{source} was exported from the review queue, which holds only high scores: it is for 'train'. "

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bonaface.datasets.columns import Category
-from bonaface.evaluation.results import Figure, Gap, Grouping, GroupRates
+from bonaface.evaluation.performance import Figure, Gap, Grouping, GroupRates
 from bonaface.evaluation.strata import Strata, members
 from bonaface.metrics import estimates
 from bonaface.metrics.intervals import difference, largest

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from bonaface import metrics
 from bonaface.errors import UsageError
 from bonaface.evaluation.choices import Criterion
-from bonaface.evaluation.results import OperatingPoint
+from bonaface.evaluation.performance import OperatingPoint
 from bonaface.evaluation.strata import Strata
 from bonaface.metrics import estimates
 

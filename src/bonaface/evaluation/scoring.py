@@ -20,8 +20,8 @@ from bonaface.evaluation.custom_detectors import (
     load_own_detector,
     names_own_detector,
 )
+from bonaface.evaluation.data_sets import DataSet, Progress, open_data_set
 from bonaface.evaluation.single_finding import judge
-from bonaface.evaluation.sources import Progress, Source, open_source
 from bonaface.files import way_to
 from bonaface.profiles import Profile, ProfileSource, load_profile
 
@@ -64,7 +64,7 @@ def score(
     if out.suffix.lower() != ".csv":
         raise UsageError(f"{out} must end in .csv.")
     scorer = _scorer(detector, load_profile(profile))
-    inputs = open_source(source, split=split, protocol=protocol, labelled=False)
+    inputs = open_data_set(source, split=split, protocol=protocol, labelled=False)
     if scorer.needs_live and "live" not in inputs.columns:
         raise UsageError(f"This detector compares two captures, and {source} has no 'live' column.")
     way_back = way_to(inputs.folder, out.parent)
@@ -172,7 +172,7 @@ def _row(columns: list[str], way_back: Path, work: Callable[[Entry], Record], en
         return cells | _failure(str(error))
 
 
-def _run_here(row: Callable[[Entry], Record], inputs: Source, output: Output) -> Iterator[Record]:
+def _run_here(row: Callable[[Entry], Record], inputs: DataSet, output: Output) -> Iterator[Record]:
     with open_output(output) as file:
         for number, entry in enumerate(inputs):
             file.add(str(number), record := row(entry))
@@ -180,7 +180,7 @@ def _run_here(row: Callable[[Entry], Record], inputs: Source, output: Output) ->
         file.finish()
 
 
-def _sum_up(records: Iterable[Record], inputs: Source) -> ScoringSummary:
+def _sum_up(records: Iterable[Record], inputs: DataSet) -> ScoringSummary:
     summary, splits, unclear = ScoringSummary(inputs.kind), set[str](), ""
     column = next((name for name in labels.LABEL_COLUMNS if name in inputs.columns), "label")
     for record in records:

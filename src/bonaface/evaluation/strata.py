@@ -1,18 +1,30 @@
 """A score file, turned so that higher means attack and divided into its classes, species and groups."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from bonaface.datasets.columns import Category, Codes
 from bonaface.datasets.scores import ScoreFile
 from bonaface.errors import TableError
-from bonaface.evaluation.results import Count
 from bonaface.metrics import auc, mirror_threshold
 from bonaface.metrics.intervals import Resampling, Sample
 from bonaface.results import Outcome
 
 UNSPECIFIED = "unspecified"
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """The rows of one class or species. Error rates are shares of those that have a score."""
+
+    rows: int
+    failed: int
+    subjects: int
+    outcomes: Mapping[str, float] | None
+    """The share of all rows with each outcome, where the file has them."""
 
 
 class Strata:

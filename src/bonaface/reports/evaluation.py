@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from bonaface.arrays import Floats
 from bonaface.errors import InputError
-from bonaface.evaluation.results import Evaluation
+from bonaface.evaluation.performance import Evaluation
 from bonaface.metrics import error_curve
 from bonaface.metrics.intervals import Sample
 from bonaface.reports.evaluation_sheets import details, short_names, summary, threshold_sentence

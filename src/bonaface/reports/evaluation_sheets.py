@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from bonaface.evaluation.results import Evaluation
+from bonaface.evaluation.performance import Evaluation
 from bonaface.reports.sheets import DASH, Sheet, percent, rate
 
 

@@ -15,23 +15,23 @@ from bonaface.detectors.baselines import METHODS, TrainedCard, load_trained
 from bonaface.detectors.baselines.classifiers import WEIGHTS_FILES, open_classifier
 from bonaface.detectors.baselines.methods import ENSEMBLE
 from bonaface.errors import BonafaceError, UsageError
-from bonaface.evaluation.sources import open_source
+from bonaface.evaluation.data_sets import open_data_set
 from bonaface.files import write_atomically
 from bonaface.metrics import samples_needed, threshold_for_bpcer
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, Task, sha256
 from bonaface.models.packing import ARRAYS_FILE, pack
-from bonaface.training.baselines import records
+from bonaface.training.baselines import score_files
 from bonaface.training.baselines.estimators import ensemble_weights
-from bonaface.training.baselines.learning import Learner, measure_of
+from bonaface.training.baselines.feature_store import FeatureStore, stamp
+from bonaface.training.baselines.fitting import Learner, measure_of
 from bonaface.training.baselines.progress import say
 from bonaface.training.baselines.protocols import Plan, leave_species_out, make_plan, marked_as_test
-from bonaface.training.baselines.records import Scored
+from bonaface.training.baselines.score_files import Scored
 from bonaface.training.baselines.settings import Settings, check_settings
-from bonaface.training.baselines.store import FeatureStore, stamp
 
 _UNFINISHED = ".unfinished"
-_WRITTEN = (CARD_FILE, *WEIGHTS_FILES, *records.FILES)
+_WRITTEN = (CARD_FILE, *WEIGHTS_FILES, *score_files.FILES)
 _BOUNDARY = 0.5
 
 
@@ -60,7 +60,7 @@ def train(method: str, manifest: Path, out: Path, settings: Settings | None = No
 
 
 def _labelled_rows(source: Path) -> list[Entry]:
-    rows = list(open_source(source, require=["label"]))
+    rows = list(open_data_set(source, require=["label"]))
     if unlabelled := next((row for row in rows if row.label is None), None):
         raise UsageError(
             f"{unlabelled.path} has no class. Sort the files into bona_fide/ and attack/, or give a manifest."
@@ -93,9 +93,11 @@ class _Run:
         if folder / _UNFINISHED != self.store.folder:
             shutil.rmtree(folder / _UNFINISHED, ignore_errors=True)
 
-    def _combine(self, plan: Plan, folder: Path) -> records.Result:
+    def _combine(self, plan: Plan, folder: Path) -> score_files.Result:
         members = [folder / name for name in self.settings.members]
-        validation, margins = records.joined(plan.known, [each / records.VALIDATION_FILE for each in members])
+        validation, margins = score_files.joined(
+            plan.known, [each / score_files.VALIDATION_FILE for each in members]
+        )
         attack = np.array([row.is_attack for row in validation])
         if len(set(attack)) < 2:
             raise UsageError(
@@ -115,13 +117,13 @@ class _Run:
 
         tested = []
         if plan.test:
-            tested = fused(*records.joined(plan.test, [each / records.TEST_FILE for each in members]))
+            tested = fused(*score_files.joined(plan.test, [each / score_files.TEST_FILE for each in members]))
             scored = {id(each.row) for each in tested}
             tested += [Scored(row, None, self.store.fault(row)) for row in plan.test if id(row) not in scored]
         identities = tuple(TrainedCard.read(each / CARD_FILE).identity for each in members)
-        return records.Result(files, plan.train, fused(validation, margins), tested, members=identities)
+        return score_files.Result(files, plan.train, fused(validation, margins), tested, members=identities)
 
-    def _save(self, method: str, result: records.Result, digest: str, folder: Path) -> None:
+    def _save(self, method: str, result: score_files.Result, digest: str, folder: Path) -> None:
         threshold, chosen_on = self._threshold(result.validation)
         card = TrainedCard(
             name=method,
@@ -141,7 +143,7 @@ class _Run:
             (folder / name).unlink(missing_ok=True)
         for name, content in result.files.items():
             write_atomically(folder / name, content)
-        records.write_records(folder, result)
+        score_files.write_records(folder, result)
         card.write(folder / CARD_FILE)
 
     def _threshold(self, validation: Sequence[Scored]) -> tuple[float, str]:
@@ -197,7 +199,7 @@ def _is_finished(folder: Path, digest: str) -> bool:
         finished = TrainedCard.read(folder / CARD_FILE).run == digest and load_trained(folder)
     except BonafaceError:
         return False
-    return bool(finished) and (folder / records.VALIDATION_FILE).exists()
+    return bool(finished) and (folder / score_files.VALIDATION_FILE).exists()
 
 
 def _census(rows: Sequence[Entry]) -> str:

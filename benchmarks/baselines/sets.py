@@ -16,8 +16,8 @@ from bonaface.synthesis import sets
 from bonaface.synthesis.delivery import Delivery, encode
 from bonaface.synthesis.recapture import Simulator, isolate
 from bonaface.synthesis.recipe import FAMILIES
+from bonaface.training.baselines.feature_store import face_in
 from bonaface.training.baselines.progress import counted
-from bonaface.training.baselines.store import face_in
 
 CAPTURED_SPECIES = ("print", "screen")
 

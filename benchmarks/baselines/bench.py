@@ -12,10 +12,10 @@ from bonaface import evaluation
 from bonaface.detectors import DetectorSource, load_detector
 from bonaface.metrics import apcer, bpcer, equal_error_rate, threshold_for_bpcer
 from bonaface.metrics.odds import log_odds
-from bonaface.training.baselines import Settings, records, train
+from bonaface.training.baselines import Settings, score_files, train
 from bonaface.training.baselines.estimators import ensemble_weights
+from bonaface.training.baselines.feature_store import face_in
 from bonaface.training.baselines.progress import counted, say
-from bonaface.training.baselines.store import face_in
 
 _TIMED_PHOTOS = 9
 
@@ -52,12 +52,12 @@ class Bench:
 
 def detector_row(name: str, detector: DetectorSource, scores: Path) -> list[str]:
     """EER and misses at 1% false alarms for each species; both errors at the model's threshold; the time."""
-    scored = records.read_scores(scores)
-    genuine, attacks = records.by_class(scored)
+    scored = score_files.read_scores(scores)
+    genuine, attacks = score_files.by_class(scored)
     strict, own = threshold_for_bpcer(genuine, target=0.01), load_detector(detector).threshold
     rates = []
     for species in sorted({each.row.species for each in scored if each.row.is_attack}):
-        _, family = records.by_class([each for each in scored if each.row.species == species])
+        _, family = score_files.by_class([each for each in scored if each.row.species == species])
         rates += [equal_error_rate(genuine, family), apcer(family, strict)]
     rates += [bpcer(genuine, own), apcer(attacks, own)]
     if failed := len(scored) - len(genuine) - len(attacks):
@@ -65,7 +65,7 @@ def detector_row(name: str, detector: DetectorSource, scores: Path) -> list[str]
     return [name, *map(percent, rates), _milliseconds(detector, scored)]
 
 
-def _milliseconds(source: DetectorSource, scored: Sequence[records.Scored]) -> str:
+def _milliseconds(source: DetectorSource, scored: Sequence[score_files.Scored]) -> str:
     """Processor time from an analysed face to its score: finding the face costs every method the same."""
     detector, times = load_detector(source), []
     for row in [each.row for each in scored if each.score is not None][:_TIMED_PHOTOS]:
@@ -80,7 +80,7 @@ def joint_error_rates(validation: Sequence[Path], *further: Sequence[Path]) -> l
     """The EER of an ensemble, given one score file a member: on the set that weights it, then on others."""
     sets = []
     for files in (validation, *further):
-        rows, scores = records.joined([each.row for each in records.read_scores(files[0])], files)
+        rows, scores = score_files.joined([each.row for each in score_files.read_scores(files[0])], files)
         sets.append((log_odds(scores), np.array([row.is_attack for row in rows])))
     weights = ensemble_weights(*sets[0])["weights"]
     return [

@@ -1,26 +1,14 @@
 """What an evaluation finds. Each rate is a fraction; None is a figure that the samples cannot support."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
+from bonaface.evaluation.serialising import as_json
+from bonaface.evaluation.strata import Count, Strata
 from bonaface.metrics.intervals import Estimate
 
-if TYPE_CHECKING:
-    from bonaface.evaluation.strata import Strata
-
 Figure = Estimate | None
-
-
-@dataclass(frozen=True, slots=True)
-class Count:
-    """The rows of one class or species. Error rates are shares of those that have a score."""
-
-    rows: int
-    failed: int
-    subjects: int
-    outcomes: Mapping[str, float] | None
-    """The share of all rows with each outcome, where the file has them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,30 +90,7 @@ class Evaluation:
     prevalence: float
     operating_points: tuple[OperatingPoint, ...]
     notes: tuple[str, ...]
-    strata: "Strata" = field(repr=False, compare=False)
+    strata: Strata = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return as_json(self)
-
-
-def as_json(result: Any) -> dict[str, Any]:
-    """A result as JSON types. "intervals" repeats its shape, with [low, high] for each estimate."""
-    return dict(_plain(result, float)) | {"intervals": _intervals(_plain(result, lambda figure: figure))}
-
-
-def _plain(value: Any, convert: Callable[[Estimate], float]) -> Any:
-    if is_dataclass(value):
-        value = {part.name: getattr(value, part.name) for part in fields(value) if part.repr}
-    if isinstance(value, Mapping):
-        return {name: _plain(part, convert) for name, part in value.items()}
-    if isinstance(value, tuple | list):
-        return [_plain(part, convert) for part in value]
-    return convert(value) if isinstance(value, Estimate) else value
-
-
-def _intervals(value: Any) -> Any:
-    if isinstance(value, Estimate):
-        return [value.low, value.high]
-    if isinstance(value, dict):
-        return {name: found for name, part in value.items() if (found := _intervals(part))}
-    return None

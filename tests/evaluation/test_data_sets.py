@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from bonaface.errors import TableError, UsageError
-from bonaface.evaluation.sources import open_source
+from bonaface.evaluation.data_sets import open_data_set
 
 # Each file, with its species ("" for a live one), subject and split.
 LAYOUTS = {
@@ -77,7 +77,7 @@ def grow(root, kind, more=None):
 
 @pytest.mark.parametrize("kind", LAYOUTS)
 def test_a_layout_gives_each_file_its_class_person_and_split(kind, tmp_path):
-    source = open_source(grow(tmp_path, kind))
+    source = open_data_set(grow(tmp_path, kind))
     assert source.kind == kind
     found = {each.cells["path"]: (each.species, each.subject, each.cells.get("split", "")) for each in source}
     assert found == LAYOUTS[kind]
@@ -88,24 +88,26 @@ def test_a_layout_gives_each_file_its_class_person_and_split(kind, tmp_path):
 def test_an_oulu_protocol_selects_its_videos(protocol, lists, tmp_path):
     lines = {"Train": "+1,1_1_01_1\r\n", "Dev": "", "Test": "-2,6_3_36_4\n"}
     grow(tmp_path, "OULU-NPU", {f"Protocols/{lists.format(split)}": text for split, text in lines.items()})
-    assert [each.species for each in open_source(tmp_path, protocol=protocol)] == ["", "replay"]
-    assert [each.path.stem for each in open_source(tmp_path, protocol=protocol, split="Eval")] == ["6_3_36_4"]
+    assert [each.species for each in open_data_set(tmp_path, protocol=protocol)] == ["", "replay"]
+    assert [each.path.stem for each in open_data_set(tmp_path, protocol=protocol, split="Eval")] == [
+        "6_3_36_4"
+    ]
 
 
 def test_mistakes_are_named(tmp_path):
     with pytest.raises(UsageError, match="holds no photos"):
-        open_source(tmp_path)
+        open_data_set(tmp_path)
     grow(tmp_path, "CASIA-FASD")
     with pytest.raises(UsageError, match=r"The splits are: \['test', 'train'\]"):
-        open_source(tmp_path, split="dev")
+        open_data_set(tmp_path, split="dev")
     with pytest.raises(UsageError, match="for OULU-NPU"):
-        open_source(tmp_path, protocol="1")
+        open_data_set(tmp_path, protocol="1")
     with pytest.raises(TableError, match=r"9\.avi is not named as"):
-        open_source(grow(tmp_path, "CASIA-FASD", {"test_release/1/9.avi": ""}))
+        open_data_set(grow(tmp_path, "CASIA-FASD", {"test_release/1/9.avi": ""}))
 
 
 def test_the_real_nuaa_agrees_with_its_score_file(data):
     def labels(location):
-        return Counter((each.path, each.label) for each in open_source(location))
+        return Counter((each.path, each.label) for each in open_data_set(location))
 
     assert labels(data / "nuaa") == labels(data / "nuaa" / "minifasnet_scores.csv")

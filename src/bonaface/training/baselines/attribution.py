@@ -27,7 +27,7 @@ from bonaface.metrics.odds import probability
 from bonaface.models.card import CARD_FILE
 from bonaface.models.packing import unpack
 from bonaface.training.baselines.backbones import Backbone, Classifier
-from bonaface.training.baselines.store import face_in
+from bonaface.training.baselines.feature_store import face_in
 
 MAX_PHOTOS = 50
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from benchmarks.baselines import sets
+from benchmarks.baselines.bench import Bench, detector_row, joint_error_rates, percent
 from bonaface.datasets import read_manifest, write_table
 from bonaface.detectors.baselines import METHODS
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
-from bonaface.training.baselines import NetworkSettings, Settings, records
-from bonaface.training.baselines.comparison import sets
-from bonaface.training.baselines.comparison.bench import Bench, detector_row, joint_error_rates, percent
+from bonaface.training.baselines import NetworkSettings, Settings, score_files
 from bonaface.training.markdown import markdown
 
 _SINGLE = tuple(name for name, method in METHODS.items() if method.task == "morph")
@@ -16,13 +16,13 @@ _SINGLE = tuple(name for name, method in METHODS.items() if method.task == "morp
 def london_table(bench: Bench) -> str:
     single, pairs = (bench.data / "london" / f"{name}.csv" for name in ("single", "differential"))
     rows = [
-        detector_row(f"`{name}`", folder, folder / records.TEST_FILE)
+        detector_row(f"`{name}`", folder, folder / score_files.TEST_FILE)
         for name, folder in _single_photo_models(bench).items()
     ]
     rows.append(detector_row("**shipped `morph`**", "morph", bench.score("morph", single, "london")))
     manifest = sets.morph_set(bench.data, bench.work / "morphs")
     prnu = bench.train("prnu-differential", manifest, "prnu-differential", Settings(test=pairs))
-    rows.append(detector_row("`prnu-differential`", prnu, prnu / records.TEST_FILE))
+    rows.append(detector_row("`prnu-differential`", prnu, prnu / score_files.TEST_FILE))
     shipped = bench.score("differential", pairs, "london-pairs")
     rows.append(detector_row("**shipped `differential`**", "differential", shipped))
     families = [f"{family} {figure}" for family in ("facemorpher", "opencv") for figure in ("EER", "misses")]
@@ -37,24 +37,24 @@ def joining_table(bench: Bench) -> str:
     rows = [["nothing", *joint_error_rates(*zip(shipped))]]
     for name, model in _single_photo_models(bench).items():
         if name != "ensemble":
-            own = model / records.VALIDATION_FILE, bench.score(model, hard, "hard")
+            own = model / score_files.VALIDATION_FILE, bench.score(model, hard, "hard")
             rows.append([f"`{name}`", *joint_error_rates(*zip(shipped, own, strict=True))])
     return markdown(["Shipped `morph`, joined with", "Validation EER", "Careful morphs at 15 KB, EER"], rows)
 
 
 def resnet50_table(bench: Bench) -> str:
     model, by_person = resnet50_on_blends(bench), resnet50_on_blends(bench, "by-person")
-    landmark = records.read_scores(bench.score(model, bench.data / "london" / "single.csv", "london"))
+    landmark = score_files.read_scores(bench.score(model, bench.data / "london" / "single.csv", "london"))
     tests = {
-        "LFW blends, split by photo as published": records.read_scores(model / records.TEST_FILE),
-        "LFW blends, split by person": records.read_scores(by_person / records.TEST_FILE),
+        "LFW blends, split by photo as published": score_files.read_scores(model / score_files.TEST_FILE),
+        "LFW blends, split by person": score_files.read_scores(by_person / score_files.TEST_FILE),
     } | {
         f"London, {family}": [each for each in landmark if each.row.species in ("", family)]
         for family in ("facemorpher", "opencv")
     }
     rows = []
     for name, scored in tests.items():
-        genuine, attacks = records.by_class(scored)
+        genuine, attacks = score_files.by_class(scored)
         false_alarms, misses = bpcer(genuine, 0.5), apcer(attacks, 0.5)
         wrong = (false_alarms * len(genuine) + misses * len(attacks)) / (len(genuine) + len(attacks))
         rates = map(percent, (1 - wrong, false_alarms, misses, equal_error_rate(genuine, attacks)))

@@ -12,12 +12,12 @@ from bonaface.errors import UsageError
 from bonaface.metrics.odds import probability
 from bonaface.models.packing import ARRAYS_FILE, pack
 from bonaface.training.baselines.estimators import fit_arrays
-from bonaface.training.baselines.partial import partial_morph_view, with_carriers
+from bonaface.training.baselines.feature_store import FeatureStore, Measure
+from bonaface.training.baselines.partial_morphs import partial_morph_view, with_carriers
 from bonaface.training.baselines.progress import counted, say
 from bonaface.training.baselines.protocols import Fold, Plan, Rows
-from bonaface.training.baselines.records import Result, Scored
+from bonaface.training.baselines.score_files import Result, Scored
 from bonaface.training.baselines.settings import Settings
-from bonaface.training.baselines.store import FeatureStore, Measure
 
 _FAULTS_SHOWN = 3
 
@@ -81,21 +81,23 @@ class Learner:
         return {ARRAYS_FILE: pack(fit_arrays(method.classifier, features, attack, self.settings.seed))}
 
     def _fit_networks(self, fold: Fold) -> dict[str, bytes]:
-        from bonaface.training.baselines import networks
+        from bonaface.training.baselines import fine_tuning
 
-        def examples(rows: Rows, measure: Measure) -> list[networks.Example]:
+        def examples(rows: Rows, measure: Measure) -> list[fine_tuning.Example]:
             usable = [row for row in rows if self.store.has(measure, row)]
             return [(self.store.file(measure, row), row.is_attack) for row in usable]
 
         settings = self.settings.network.for_method(self.name)
         train, validation = (examples(rows, measure_of(self.name)) for rows in (fold.train, fold.validation))
         if METHODS[self.name].classifier == "procrc":
-            return networks.fit_procrc(train, settings)
+            return fine_tuning.fit_procrc(train, settings)
         if settings.partial_morphs:
             morphs, partial = with_carriers(fold.train), Measure(partial_morph_view, paired=True)
             self.store.fill([partial], morphs)
             train += examples(morphs, partial)
-        files, history = networks.fine_tune(train, validation, settings, self.settings.seed, self.checkpoint)
+        files, history = fine_tuning.fine_tune(
+            train, validation, settings, self.settings.seed, self.checkpoint
+        )
         self._curves = history.epochs
         return files
 

@@ -1,15 +1,15 @@
-"""Write the tables of docs/training.md: `python -m bonaface.training.baselines.comparison --help`."""
+"""Write the tables of docs/models/baselines.md: `python -m benchmarks.baselines --help`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from benchmarks.baselines import liveness, morphs
+from benchmarks.baselines.bench import Bench
 from bonaface.errors import BonafaceError, UsageError
 from bonaface.files import write_atomically
-from bonaface.training.baselines import records
-from bonaface.training.baselines.comparison import liveness, morphs
-from bonaface.training.baselines.comparison.bench import Bench
+from bonaface.training.baselines import score_files
 
 _TABLES = {
     "london": morphs.london_table,
@@ -43,7 +43,7 @@ def compare(
         if page:
             write_atomically(page, with_table(page.read_text(encoding="utf-8"), name, text))
         if page and name == "resnet50":
-            curves = morphs.resnet50_on_blends(bench) / records.CURVES_PICTURE
+            curves = morphs.resnet50_on_blends(bench) / score_files.CURVES_PICTURE
             write_atomically(page.with_name(_CURVES), curves.read_bytes())
 
 

@@ -10,7 +10,7 @@ from bonaface.errors import TableError, UsageError
 from bonaface.evaluation import operating_points
 from bonaface.evaluation.choices import Criterion, HigherIs, Terms
 from bonaface.evaluation.groups import rates_by_group
-from bonaface.evaluation.results import Evaluation, Figure
+from bonaface.evaluation.performance import Evaluation, Figure
 from bonaface.evaluation.strata import Strata, members
 from bonaface.metrics import estimates
 from bonaface.metrics.intervals import Estimate, Sample, largest

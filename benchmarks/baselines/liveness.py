@@ -4,15 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.baselines import sets
+from benchmarks.baselines.bench import Bench, detector_row, joint_error_rates, percent
 from bonaface.datasets import read_manifest, write_table
 from bonaface.detectors.baselines import METHODS, load_trained
-from bonaface.evaluation.sources import open_source
+from bonaface.evaluation.data_sets import open_data_set
 from bonaface.metrics import apcer, bpcer
-from bonaface.training.baselines import Settings, records
-from bonaface.training.baselines.comparison import sets
-from bonaface.training.baselines.comparison.bench import Bench, detector_row, joint_error_rates, percent
+from bonaface.training.baselines import Settings, score_files
 from bonaface.training.baselines.protocols import Rows
-from bonaface.training.baselines.records import Scored
+from bonaface.training.baselines.score_files import Scored
 from bonaface.training.markdown import markdown
 
 _METHODS = tuple(name for name, method in METHODS.items() if method.task == "liveness")
@@ -25,7 +25,9 @@ def nuaa_table(bench: Bench) -> str:
     settings = Settings(protocol="within", allow_shared_people=True, task="liveness", members=_METHODS)
     ensemble = bench.train("ensemble", nuaa, "nuaa", settings)
     models = {name: ensemble / name for name in _METHODS} | {"ensemble": ensemble}
-    rows = [detector_row(f"`{name}`", folder, folder / records.TEST_FILE) for name, folder in models.items()]
+    rows = [
+        detector_row(f"`{name}`", folder, folder / score_files.TEST_FILE) for name, folder in models.items()
+    ]
     shipped = bench.score("liveness", nuaa, "nuaa", "test")
     rows.append(detector_row("**shipped `liveness`**", "liveness", shipped))
     return markdown(["Method", "EER", "Misses", "Own false alarms", "Own misses", "ms"], rows)
@@ -38,7 +40,7 @@ def joining_table(bench: Bench) -> str:
     shipped = bench.score("liveness", known, "simulated", "validation")
     rows = [["nothing", *joint_error_rates([shipped])]]
     rows += [
-        [f"`{name}`", *joint_error_rates([shipped, ensemble / name / records.VALIDATION_FILE])]
+        [f"`{name}`", *joint_error_rates([shipped, ensemble / name / score_files.VALIDATION_FILE])]
         for name in _METHODS
     ]
     return markdown(["Shipped `liveness`, joined with", "Validation EER"], rows)
@@ -72,7 +74,7 @@ class _Trial:
 
 def _at_one_site(bench: Bench, captures: Rows) -> _Trial:
     """A model that knows simulated screens meets NUAA's prints. A third of the people serve in each stage."""
-    site = [row for row in open_source(bench.data / "nuaa") if row.split == "train"]
+    site = [row for row in open_data_set(bench.data / "nuaa") if row.split == "train"]
     first, field, test = ([row for row in site if int(row.subject) % 3 == stage] for stage in range(3))
     familiar = [row for row in first if not row.is_attack]
     known = [row for row in captures if row.split in _KNOWN and row.species != "print"]
@@ -84,7 +86,7 @@ def _retrain(bench: Bench, trial: _Trial, name: str) -> list[str]:
         known, other = _write(bench, f"{name}-{stage}", rows), _write(bench, f"{name}-{stage}-test", test)
         settings = Settings(test=other, add=add, false_alarm_rate=_LOOP_FALSE_ALARMS)
         folder = bench.train(method, known, f"{name}/{stage}", settings)
-        return records.read_scores(folder / records.TEST_FILE), load_trained(folder).threshold
+        return score_files.read_scores(folder / score_files.TEST_FILE), load_trained(folder).threshold
 
     watched, alarm = train("one-class-svm", "watch", trial.familiar, trial.field)
     flagged = [each.row for each in watched if each.score is not None and each.score >= alarm]
@@ -92,7 +94,9 @@ def _retrain(bench: Bench, trial: _Trial, name: str) -> list[str]:
     caught, false_alarms = [], []
     for stage, added in (("before", []), ("after", [labelled])):
         scored, threshold = train("colour-lbp-svm", stage, trial.known, trial.test, *added)
-        genuine, attacks = records.by_class([each for each in scored if each.row.species in ("", trial.new)])
+        genuine, attacks = score_files.by_class(
+            [each for each in scored if each.row.species in ("", trial.new)]
+        )
         caught.append(1 - apcer(attacks, threshold))
         false_alarms.append(bpcer(genuine, threshold))
     seen, alarms = Counter(each.row.species for each in watched), Counter(row.species for row in flagged)

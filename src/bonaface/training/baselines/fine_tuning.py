@@ -18,9 +18,9 @@ from bonaface.models.packing import ARRAYS_FILE, pack
 from bonaface.models.runtime import OnnxModel
 from bonaface.training.baselines.backbones import Backbone, Classifier, MarginMap
 from bonaface.training.baselines.estimators import procrc
+from bonaface.training.baselines.feature_store import load_array, save_array
 from bonaface.training.baselines.progress import counted, say
 from bonaface.training.baselines.settings import NetworkSettings
-from bonaface.training.baselines.store import load_array, save_array
 from bonaface.training.networks import best_device, export_onnx, fast_precision, resume, save_checkpoint
 
 _BATCH = 32
