@@ -7,7 +7,7 @@ demo: .venv/.installed-demo
 	$(BIN)/bonaface demo
 
 test: .venv/.installed-test
-	$(BIN)/bonaface models add "$$($(BIN)/python tests/matcher_file.py)"
+	$(BIN)/python tests/matcher_file.py
 	$(BIN)/bonaface models fetch
 	$(BIN)/pytest
 

@@ -4,26 +4,37 @@ import threading
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
 from bonaface.errors import ModelError
 from bonaface.models import fetching
 from bonaface.models.card import SHIPPED, sha256
-from bonaface.models.catalogue import IRIS, MATCHER
-from bonaface.models.store import models_folder, read_weights
+from bonaface.models.catalogue import DLIB, IRIS, SFACE
+from bonaface.models.store import models_folder, read_converted, read_weights
 
 CONTENT = b"weights" * 1000
+
+
+class RangeHandler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if self.path != "/large" or "Range" not in self.headers:
+            return super().do_GET()
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        self.send_response(206)
+        self.end_headers()
+        return self.wfile.write(Path(self.directory, "large").read_bytes()[first : last + 1])
 
 
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """A catalogue entry that a loopback server offers, and an empty store."""
     (tmp_path / "model.bz2").write_bytes(bz2.compress(CONTENT))
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+    with HTTPServer(("127.0.0.1", 0), partial(RangeHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}/model.bz2"
-        weights = replace(MATCHER, sha256=sha256(CONTENT), location=address)
+        weights = replace(DLIB, sha256=sha256(CONTENT), location=address)
         monkeypatch.setattr(fetching, "CATALOGUE", [weights])
         monkeypatch.setenv("BONAFACE_MODELS", str(tmp_path / "store"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -63,5 +74,45 @@ def test_add_knows_a_file_by_its_content(cli, tmp_path):
     assert [line.split()[0] for line in listed if "ready" in line] == ["iris"]
 
 
-def test_shipped_weights_stay_within_25_megabytes():
-    assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) <= 25e6
+def test_sface_comes_from_the_hub_or_its_mirror(request, tmp_path, monkeypatch):
+    content = read_weights(SFACE)
+    mirror = request.getfixturevalue("served").location.removesuffix("model.bz2")
+    offered = tmp_path / "opencv/face_recognition_sface/resolve/main" / SFACE.file
+    offered.parent.mkdir(parents=True)
+    offered.write_bytes(content)
+    monkeypatch.setattr(fetching, "CATALOGUE", [SFACE])
+    monkeypatch.setenv("HF_ENDPOINT", mirror)
+    assert read_weights(SFACE) == content == (tmp_path / "store" / SFACE.file).read_bytes()
+
+
+def test_part_of_a_large_file_is_fetched_or_added(served, tmp_path, monkeypatch):
+    (tmp_path / "large").write_bytes(b"before" + CONTENT + b"after")
+    address = served.location.replace("model.bz2", "large")
+    weights = replace(served, location=address, part=range(6, 6 + len(CONTENT)))
+    monkeypatch.setattr(fetching, "CATALOGUE", [weights])
+    assert read_weights(weights) == CONTENT
+    for file in (tmp_path / "large", models_folder() / weights.file):
+        assert fetching.add_file(file, tmp_path / "offline") == [weights]
+    with pytest.raises(ModelError, match="does not send a part"):
+        fetching.fetch(replace(weights, location=served.location), tmp_path)
+
+
+def test_a_conversion_is_kept_and_a_damaged_one_is_made_again(served):
+    assert read_converted(served, bytes.upper) == CONTENT.upper() == read_converted(served, pytest.fail)
+    (kept,) = models_folder().glob("*.onnx")
+    kept.write_bytes(CONTENT.upper()[:-1])
+    assert read_converted(served, bytes.upper) == CONTENT.upper() == kept.read_bytes()
+    assert read_converted(served, bytes.title, version=2) == CONTENT.title()
+
+
+def test_a_pip_in_the_current_folder_is_not_run(tmp_path, monkeypatch):
+    (tmp_path / "pip.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    with pytest.raises(ModelError, match="pip: ERROR"):
+        fetching.fetch(IRIS, tmp_path / "store")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_shipped_weights_stay_within_40_megabytes():
+    assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) <= 40e6

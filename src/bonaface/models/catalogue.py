@@ -19,8 +19,13 @@ class Weights:
     licence: str
     author: str
     location: str
-    """A folder inside `wheel` or, without one, the address of a bzip2 file."""
+    """A folder inside `wheel` or, without one, the address of the file or of its bzip2."""
     wheel: Wheel | None = None
+    part: range | None = None
+    """The bytes of the file at `location` that are wanted, if not all."""
+
+
+HUB = "https://huggingface.co"
 
 
 # Later releases of this wheel dropped the model files.
@@ -62,8 +67,25 @@ PERSON_MATTE = _mediapipe(
     "selfie_segmentation",
     "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c",
 )
-MATCHER = Weights(
-    "matcher",
+SFACE = Weights(
+    "sface",
+    "face_recognition_sface_2021dec_int8bq.onnx",
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    "Apache-2.0",
+    "Zhong et al. (OpenCV's model zoo)",
+    f"{HUB}/opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec_int8bq.onnx",
+)
+IMAGE_ENCODER = Weights(
+    "image-encoder",
+    "siglip2_base_patch16_224_vision.bin",
+    "18961e504f32bb65c0c1bb0ae3d0b23b7b2d587c733644d3df1be655b4a52fb5",
+    "Apache-2.0",
+    "Google (SigLIP 2)",
+    f"{HUB}/google/siglip2-base-patch16-224/resolve/75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2/model.safetensors",
+    part=range(1_129_264_008, 1_500_800_904),  # The image tower. The rest of the file reads text.
+)
+DLIB = Weights(
+    "dlib",
     "dlib_face_recognition_resnet_model_v1.dat",
     "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
     "public domain",
@@ -72,4 +94,6 @@ MATCHER = Weights(
     "dlib_face_recognition_resnet_model_v1.dat.bz2",
 )
 
-CATALOGUE = (NEAR_FACES, FAR_FACES, FACE_MESH, IRIS, PERSON_MATTE, MATCHER)
+MATCHER = DLIB
+
+CATALOGUE = (NEAR_FACES, FAR_FACES, FACE_MESH, IRIS, PERSON_MATTE, SFACE, IMAGE_ENCODER, DLIB)

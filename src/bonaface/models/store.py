@@ -1,9 +1,13 @@
 """The folder that holds fetched weights."""
 
 import os
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from bonaface.models.card import read_checked
+from bonaface.errors import BonafaceError
+from bonaface.files import locked, write_atomically
+from bonaface.models.card import read_checked, sha256
 from bonaface.models.catalogue import Weights
 
 
@@ -19,11 +23,40 @@ def read_weights(weights: Weights) -> bytes:
     """Return the checked bytes of a catalogue entry, fetching it on first use."""
     path = models_folder() / weights.file
     if not path.exists():
-        from filelock import FileLock
-
         from bonaface.models.fetching import fetch
 
-        with FileLock(path.parent / ".fetching"):  # Workers that start together download once.
+        with locked(path.parent / ".fetching"):  # Workers that start together download once.
             if not path.exists():
                 fetch(weights, path.parent)
     return read_checked(path, weights.sha256, remedy="Run 'bonaface models fetch' to replace it.")
+
+
+def read_converted(weights: Weights, convert: Callable[[bytes], bytes], *, version: int = 1) -> bytes:
+    """Return `convert` of a catalogue entry's bytes: an ONNX model, which is kept for later calls.
+
+    Raise `version` when `convert` changes. The kept file is named by its own hash, so damage shows.
+    """
+    folder, stem = models_folder(), f"{weights.name}-{weights.sha256[:12]}-v{version}"
+
+    def path_for(content: bytes) -> Path:
+        return folder / f"{stem}-{sha256(content)[:16]}.onnx"
+
+    def kept() -> bytes | None:
+        for path in folder.glob(f"{stem}-*.onnx"):
+            with suppress(OSError):
+                if path == path_for(content := path.read_bytes()):
+                    return content
+        return None
+
+    if content := kept():
+        return content
+    with ExitStack() as held:
+        # A read-only models folder only costs the conversion each time.
+        with suppress(OSError, BonafaceError):
+            held.enter_context(locked(folder / ".converting"))
+        if content := kept():  # Workers that start together convert once.
+            return content
+        content = convert(read_weights(weights))
+        with suppress(OSError):
+            write_atomically(path_for(content), content)
+        return content
