@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 from bonaface.face import Framing, align, find_portrait, mesh, read_portrait
 from bonaface.face.alignment import resample, similarity, transform
@@ -60,6 +60,51 @@ def test_pose_follows_rotation_and_mirroring(hopper, portraits):
     turned = find_portrait(np.asarray(Image.fromarray(hopper).rotate(-20, Image.Resampling.BICUBIC))).pose
     assert turned == pytest.approx((pose.yaw, pose.pitch, pose.roll + 20), abs=3)
     assert find_portrait(hopper[:, ::-1]).pose == pytest.approx((-pose.yaw, pose.pitch, -pose.roll), abs=4)
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_turned_picture_gives_the_upright_ones_portrait(portraits, degrees):
+    for upright in portraits:
+        portrait = find_portrait(np.rot90(upright.pixels, degrees // 90))
+        assert portrait.turned == degrees
+        assert np.array_equal(portrait.pixels, upright.pixels)
+        assert np.array_equal(portrait.landmarks, upright.landmarks)
+
+
+@pytest.mark.parametrize(
+    ("tag", "degrees"), [(1, 0), (2, 0), (3, 180), (4, 180), (5, 90), (6, 270), (7, 270), (8, 90)]
+)
+def test_a_wrong_exif_tag_is_undone(hopper, portraits, tag, degrees):
+    exif, stream = Image.Exif(), BytesIO()
+    exif[ExifTags.Base.Orientation] = tag
+    Image.fromarray(hopper).save(stream, "JPEG", quality=95, exif=exif)
+    portrait = read_portrait(stream.getvalue())
+    assert portrait.turned == degrees
+    assert portrait.eyes[:, 1].mean() == pytest.approx(portraits[0].eyes[:, 1].mean(), abs=2)
+
+
+@pytest.mark.parametrize(("kind", "degrees"), [("JPEG", 90), ("PDF", 180), ("PDF", 270)])
+def test_a_small_face_on_a_turned_page_is_read_upright_in_full_detail(hopper, portraits, kind, degrees):
+    stream = BytesIO()
+    page = np.rot90(placed((hopper, (300, 500)), size=(2000, 2900)), degrees // 90)
+    Image.fromarray(page).save(stream, kind, quality=92)
+    portrait = read_portrait(stream.getvalue())
+    assert (portrait.turned, portrait.reduction) == (degrees, 1)
+    assert portrait.eyes == pytest.approx(portraits[0].eyes + np.array([300, 500]), abs=2)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_small_upright_face_does_not_stand_in_for_a_large_turned_one(hopper, portraits, degrees):
+    large, small = np.rot90(hopper, degrees // 90), cv2.resize(hopper, None, fx=0.4, fy=0.4)
+    portrait = find_portrait(placed((large, (0, 0)), (small, (640, 0)), size=(900, 600)))
+    assert portrait.turned == degrees
+    assert portrait.eye_distance == pytest.approx(portraits[0].eye_distance, rel=0.05)
+
+
+def test_the_mesh_is_not_left_upside_down_on_morphs(data):
+    for path in sorted((data / "london/facemorpher").iterdir())[:8]:
+        upright = read_portrait(path)
+        assert np.array_equal(find_portrait(upright.pixels[::-1, ::-1]).landmarks, upright.landmarks)
 
 
 def test_alignment_puts_the_eyes_where_the_framing_says(portraits):

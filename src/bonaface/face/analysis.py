@@ -1,12 +1,15 @@
 """From a photo to its `Portrait`."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.face.detection import Region, search
-from bonaface.face.landmarks import fit_mesh, refine_eyes, region_of
+from bonaface.face.detection import Region, search, surest_way_up
+from bonaface.face.landmarks import MeshFit, fit_mesh, refine_eyes, region_of
 from bonaface.face.portrait import Portrait
 from bonaface.media import PhotoSource, read_photo
 
@@ -14,6 +17,11 @@ from bonaface.media import PhotoSource, read_photo
 _OTHER_FACE_SIZE = 0.6
 # No model reads a face at more than this, so a large file is decoded no finer.
 _AMPLE_EYE_DISTANCE = 150
+# A mesh's presence is about 25 on a clear face, and under 10 where it lies the wrong way up.
+_SURE = 15
+_SAME_WAY_UP = math.radians(35)
+_TURNS = (0, 180, 90, 270)
+_ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 def read_portrait(source: PhotoSource) -> Portrait | None:
@@ -28,44 +36,94 @@ def read_portrait(source: PhotoSource) -> Portrait | None:
     if needed == photo.reduction:
         return replace(portrait, reduction=needed)
     finer = read_photo(source, reduction=needed)
+    pixels = turn(finer.pixels, portrait.turned)
     # A mesh fitted to few pixels is rough, so the face is looked for afresh around it.
     left, top, right, bottom = portrait.box * photo.reduction / finer.reduction
     room = right - left
     x, y = max(round(left - room), 0), max(round(top - room), 0)
-    found = find_portrait(finer.pixels[y : round(bottom + room), x : round(right + room)])
+    found = _analyse(pixels[y : round(bottom + room), x : round(right + room)], _TURNS[:1])
     if found is None:
         return replace(portrait, reduction=photo.reduction)
-    landmarks = found.landmarks + np.array([x, y, 0], np.float32)
-    return _frozen(finer.pixels, landmarks, max(portrait.other_faces, found.other_faces), finer.reduction)
+    return replace(
+        _frozen(pixels, found.landmarks + np.array([x, y, 0], np.float32)),
+        other_faces=max(portrait.other_faces, found.other_faces),
+        reduction=finer.reduction,
+        turned=portrait.turned,
+    )
 
 
-def find_portrait(pixels: Pixels) -> Portrait | None:
-    """Analyse the largest face in RGB pixels. None means that there is no face."""
-    faces: list[Region] = []
-    for candidates, smallest_seen in search(pixels):
-        for candidate in sorted(candidates, key=lambda each: -each.side):
-            if any(face.holds(candidate.centre) for face in faces):
-                continue
-            if (landmarks := fit_mesh(pixels, candidate)) is not None:
-                faces.append(region_of(landmarks))
-        if faces and max(face.side for face in faces) * _OTHER_FACE_SIZE >= smallest_seen:
-            break
-    faces.sort(key=lambda face: -face.side)
-    for place, face in enumerate(faces):
-        # A second fit, on the first one's own region, makes the mesh independent of the rough box.
-        if (landmarks := fit_mesh(pixels, face)) is not None:
-            other_faces = sum(other.side >= face.side * _OTHER_FACE_SIZE for other in faces[place + 1 :])
-            return _frozen(pixels, refine_eyes(pixels, landmarks), other_faces)
-    return None
+def find_portrait(pixels: Pixels, *, search_turned: bool = True) -> Portrait | None:
+    """Analyse the largest face in RGB pixels. None means that there is no face.
+
+    A picture whose face is sideways or upside down is turned, and gives what the upright one would.
+    Without `search_turned`, such a face may be missed, but finding none takes a quarter of the time.
+    """
+    turns = _TURNS if search_turned else _TURNS[:1]
+    portrait = _analyse(pixels, turns)
+    if portrait is None or not (degrees := -round(portrait.pose.roll / 90) * 90 % 360):
+        return portrait
+    upright = _analyse(turn(pixels, degrees), turns[:2])
+    return upright and replace(upright, turned=degrees)
 
 
 def follow(pixels: Pixels, earlier: Portrait) -> Portrait | None:
-    """Analyse the face near where it was in an earlier frame, without looking for others."""
-    landmarks = fit_mesh(pixels, region_of(earlier.landmarks))
-    return None if landmarks is None else _frozen(pixels, refine_eyes(pixels, landmarks))
+    """Analyse the face near where it was in an earlier frame, turned as that was, and look for no others."""
+    pixels = turn(pixels, earlier.turned)
+    if pixels.shape != earlier.pixels.shape or not (fit := fit_mesh(pixels, region_of(earlier.landmarks))):
+        return None
+    return replace(_frozen(pixels, refine_eyes(pixels, fit.landmarks)), turned=earlier.turned)
 
 
-def _frozen(pixels: Pixels, landmarks: Floats, other_faces: int = 0, reduction: int = 1) -> Portrait:
+def turn(pixels: Pixels, degrees: int) -> Pixels:
+    """Return the picture turned clockwise by 0, 90, 180 or 270 degrees."""
+    return cv2.rotate(pixels, _ROTATIONS[degrees]) if degrees else pixels
+
+
+def _analyse(pixels: Pixels, turns: Sequence[int]) -> Portrait | None:
+    faces = sorted(_find_faces(pixels, turns), key=lambda face: -face.side)
+    for place, face in enumerate(faces):
+        # A second fit, on the first one's own region, makes the mesh independent of the rough box.
+        if fit := fit_mesh(pixels, face):
+            other_faces = sum(other.side >= face.side * _OTHER_FACE_SIZE for other in faces[place + 1 :])
+            return replace(_frozen(pixels, refine_eyes(pixels, fit.landmarks)), other_faces=other_faces)
+    return None
+
+
+def _find_faces(pixels: Pixels, turns: Sequence[int]) -> list[Region]:
+    """Search at each of the `turns` only as far as a face that matters could still be hidden."""
+    faces: list[Region] = []
+    largest = largest_sure = 0.0
+    for degrees in turns:
+        # Beside a sure face only a larger one matters, and the first two turns also see sideways faces.
+        if largest_sure and (degrees != 180 or largest_sure > max(pixels.shape[:2]) / 2):
+            break
+        # A turned view must not add a doubtful face to a picture that has one already.
+        least_presence = _SURE if faces else 0
+        for candidates, smallest_seen in search(pixels, math.radians(degrees)):
+            for candidate in sorted(candidates, key=lambda each: -each.side):
+                if any(face.holds(candidate.centre) for face in faces):
+                    continue
+                if (fit := _fit_right_way_up(pixels, candidate)) and fit.presence >= least_presence:
+                    faces.append(region_of(fit.landmarks))
+                    largest = max(largest, faces[-1].side)
+                    largest_sure = max(largest_sure, faces[-1].side * (fit.presence >= _SURE))
+            if largest * (1 if degrees else _OTHER_FACE_SIZE) >= smallest_seen:
+                break
+    return faces
+
+
+def _fit_right_way_up(pixels: Pixels, candidate: Region) -> MeshFit | None:
+    """The mesh will settle on an upside-down face with its mouth on the forehead, but is never sure of it."""
+    fit = fit_mesh(pixels, candidate)
+    if fit is None or fit.presence >= _SURE:
+        return fit
+    fitted = region_of(fit.landmarks)
+    surest = surest_way_up(pixels, fitted)
+    agree = abs(math.remainder(surest.angle - fitted.angle, math.tau)) < _SAME_WAY_UP
+    return fit if agree else fit_mesh(pixels, surest)
+
+
+def _frozen(pixels: Pixels, landmarks: Floats) -> Portrait:
     view = np.asarray(pixels).view()
     view.flags.writeable = landmarks.flags.writeable = False
-    return Portrait(view, landmarks, other_faces, reduction)
+    return Portrait(view, landmarks)

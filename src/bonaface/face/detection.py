@@ -21,7 +21,7 @@ from bonaface.models.store import read_weights
 _MAX_FACES_IN_VIEW = 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Region:
     """A square of the photo, tilted by `angle` radians."""
 
@@ -46,7 +46,8 @@ class _BlazeFace:
         cells = [(np.indices((n, n))[::-1].reshape(2, -1).T + 0.5) * size / n for n, _ in grids]
         self._anchors = np.concatenate([np.repeat(c, k, 0) for c, (_, k) in zip(cells, grids, strict=True)])
 
-    def __call__(self, pixels: Pixels, view: Region) -> list[Region]:
+    def __call__(self, pixels: Pixels, view: Region) -> dict[Region, float]:
+        """Return the faces in the view with their logits, the surest first."""
         square, back = view.cut(pixels, self._size)
         offsets, logits = self._model(square[None].astype(np.float32) / 127.5 - 1)
         logits = logits.ravel()
@@ -54,15 +55,16 @@ class _BlazeFace:
         found = found[np.argsort(-logits[found])]
         boxes = offsets[0, found]
         centres = boxes[:, :2] + self._anchors[found] - 0.5
-        faces: list[Region] = []
+        faces: dict[Region, float] = {}
         unclaimed = np.ones(len(found), bool)
         while unclaimed.any() and len(faces) < _MAX_FACES_IN_VIEW:
             best = unclaimed.argmax()
             same = unclaimed & (np.hypot(*(centres - centres[best]).T) <= max(boxes[best, 2] / 2, 0))
             box, centre = boxes[same].mean(0), centres[same].mean(0)
             if box[2] > 1:
-                angle = math.atan2(box[7] - box[5], box[6] - box[4])
-                faces.append(Region(back @ [*centre, 1], box[2] * view.side / self._size, angle))
+                angle = view.angle + math.atan2(box[7] - box[5], box[6] - box[4])
+                face = Region(back @ [*centre, 1], box[2] * view.side / self._size, angle)
+                faces[face] = float(logits[found[best]])
             unclaimed &= ~same
         return faces
 
@@ -77,20 +79,32 @@ def _far() -> _BlazeFace:
     return _BlazeFace(catalogue.FAR_FACES, 192, [(48, 1)])
 
 
-def search(pixels: Pixels) -> Iterator[tuple[list[Region], float]]:
-    """Look for ever smaller faces. Each pass gives its finds and the smallest side that it is sure to see."""
+def search(pixels: Pixels, angle: float = 0.0) -> Iterator[tuple[list[Region], float]]:
+    """Look for ever smaller faces that are tilted by about `angle` radians.
+
+    Each pass gives its finds and the smallest side that it is sure to see.
+    """
     height, width = pixels.shape[:2]
     side = float(max(height, width))
-    whole = Region(np.array([width - 1, height - 1]) / 2, side)
-    yield _near()(pixels, whole), side / 5
-    yield _far()(pixels, whole), side / 14
+    whole = Region(np.array([width - 1, height - 1]) / 2, side, angle)
+    yield list(_near()(pixels, whole)), side / 5
+    yield list(_far()(pixels, whole)), side / 14
     # A face cut tight needs some room around it to be seen.
-    yield _near()(pixels, Region(whole.centre, side * 1.7)), side / 14
+    yield list(_near()(pixels, Region(whole.centre, side * 1.7, angle))), side / 14
     for tile in (side / 2.5, side / 6):
         if tile < 192:
             return
         centres = product(_tile_centres(width, tile), _tile_centres(height, tile))
-        yield [face for at in centres for face in _far()(pixels, Region(np.array(at), tile))], tile / 14
+        views = (Region(np.array(centre), tile, angle) for centre in centres)
+        yield [face for view in views for face in _far()(pixels, view)], tile / 14
+
+
+def surest_way_up(pixels: Pixels, face: Region) -> Region:
+    """Detect a face afresh at each quarter turn, and return the surest find, or `face` if there is none."""
+    finds: dict[Region, float] = {}
+    for quarter in range(4):
+        finds |= _near()(pixels, Region(face.centre, face.side * 2, face.angle + quarter * math.pi / 2))
+    return max((find for find in finds if face.holds(find.centre)), key=finds.__getitem__, default=face)
 
 
 def _tile_centres(length: int, tile: float) -> Floats:

@@ -6,6 +6,7 @@ Ablavatski et al., "Real-time Pupil Tracking from Monocular Video for Digital Pu
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,20 +23,28 @@ _FACE_MARGIN = 1.5
 _EYE_MARGIN = 2.3
 
 
+class MeshFit(NamedTuple):
+    landmarks: Floats
+    """468 x 3: x, y and depth in pixels."""
+    presence: float
+    """The model's logit that this is a face."""
+
+
 @cache
 def _model(weights: catalogue.Weights) -> LiteModel:
     return LiteModel(read_weights(weights))
 
 
-def fit_mesh(pixels: Pixels, face: Region) -> Floats | None:
-    """Return the 468 x 3 mesh of the face in this region, or None if there is no face."""
+def fit_mesh(pixels: Pixels, face: Region) -> MeshFit | None:
+    """Return the mesh of the face in this region, or None if there is no face."""
     view = Region(face.centre, face.side * _FACE_MARGIN, face.angle)
     square, back = view.cut(pixels, 192)
     marks, presence = _model(catalogue.FACE_MESH)(square[None].astype(np.float32) / 255)
     if presence.item() < 0:
         return None
     marks = marks.reshape(-1, 3)
-    return np.column_stack([transform(marks[:, :2] - 0.5, back), marks[:, 2] * view.side / 192])
+    landmarks = np.column_stack([transform(marks[:, :2] - 0.5, back), marks[:, 2] * view.side / 192])
+    return MeshFit(landmarks, presence.item())
 
 
 def region_of(landmarks: Floats) -> Region:

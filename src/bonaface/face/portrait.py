@@ -31,6 +31,8 @@ class Portrait:
     """How many other faces in the photo are of comparable size."""
     reduction: int = 1
     """How many pixels of the file lie along one of `pixels`."""
+    turned: int = 0
+    """Degrees clockwise (0, 90, 180 or 270) by which the picture was turned to make `pixels` upright."""
 
     @property
     def points(self) -> Points:

@@ -1,7 +1,7 @@
 """Following one face from frame to frame, and keeping its best frames."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -9,10 +9,12 @@ import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.face import Framing, Portrait, align, find_portrait, follow, mesh
+from bonaface.face.analysis import turn
 from bonaface.media.video import Frame
 
 _PORTRAITS = 5
 _SEARCH_STEP_S = 0.4
+_TURNED_SEARCH_STEP_S = 2
 _THUMBNAIL = Framing(width=96, height=96, eye_distance=48, eye_height=24)
 _LEAST_CORRELATION = 0.85
 
@@ -49,8 +51,8 @@ class Follower:
 
     def __init__(self) -> None:
         self._face: Sighting | None = None
-        self._searched_at = -math.inf
-        self._searches = self._with_company = 0
+        self._searched_at = self._turned_search_due_at = -math.inf
+        self._searches = self._with_company = self._turned = 0
 
     @property
     def sees_company(self) -> bool:
@@ -65,16 +67,24 @@ class Follower:
         step_s = _SEARCH_STEP_S / (1 if self._face else 2)
         if just_lost or frame.time_s - self._searched_at >= step_s:
             self._searched_at = frame.time_s
-            if largest := find_portrait(frame.pixels):
+            if largest := self._search(frame):
                 self._searches += 1
                 self._with_company += largest.other_faces > 0
-                if self._face is None or self._face.distance(largest) > 0.3:
-                    self._face = Sighting(largest)
+                if self._face is None or largest.turned != self._turned or self._face.distance(largest) > 0.3:
+                    self._face, self._turned = Sighting(largest), largest.turned
         return self._face
+
+    def _search(self, frame: Frame) -> Portrait | None:
+        """Search the way up that the face last had. Try other ways at first, and when it stays lost."""
+        search_turned = frame.time_s >= self._turned_search_due_at
+        found = find_portrait(turn(frame.pixels, self._turned), search_turned=search_turned)
+        if found or search_turned:
+            self._turned_search_due_at = frame.time_s + _TURNED_SEARCH_STEP_S
+        return found and replace(found, turned=(self._turned + found.turned) % 360)
 
 
 def _follow(pixels: Pixels, earlier: Sighting) -> Sighting | None:
-    portrait = follow(pixels, earlier.portrait) if pixels.shape == earlier.portrait.pixels.shape else None
+    portrait = follow(pixels, earlier.portrait)
     if portrait and earlier.distance(portrait) > 0.15:  # That fit was made on a badly placed crop.
         portrait = follow(pixels, portrait)
     if portrait is None:
