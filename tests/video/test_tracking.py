@@ -60,7 +60,7 @@ def test_sliding_rolling_and_approaching_tell_nothing(write_video, face):
     moves = (cv2.getRotationMatrix2D((60, 100), 12 * part, 1 + part / 4) for part in SWING)
     clip = track(write_video(cv2.warpAffine(face.pixels, move, (240, 288)) for move in moves))
     assert motion_cue(clip).decision is life_signs_cue(clip).decision is Decision.UNDETERMINED
-    assert (clip.same_person, clip.problems, clip.notes, clip.blinks) == (True, (), (), ())
+    assert (clip.same_person, clip.problems, clip.doubts, clip.blinks) == (True, (), (), ())
 
 
 def test_the_best_frames_are_sharp_and_spread_out(write_video, face):
@@ -74,6 +74,16 @@ def test_the_best_frames_are_sharp_and_spread_out(write_video, face):
 def test_a_change_of_person_is_noticed(write_video, face, other_face):
     clip = track(write_video([face.pixels] * 20 + [other_face.pixels] * 12))
     assert clip.suspicions == ("The person changes during the video.",)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_video_is_followed_upright(write_video, face, degrees):
+    frames = [np.rot90(as_a_head(face, 15 * part), degrees // 90) for part in SWING]
+    clip = track(write_video(frames))
+    assert {portrait.turned for portrait in clip.portraits} == {degrees}
+    assert clip.portraits[0].eyes == pytest.approx(face.eyes, abs=6)
+    assert not np.isnan(clip.timeline.yaw).any()
+    assert motion_cue(clip).decision is Decision.BONA_FIDE
 
 
 def test_a_second_face_is_noticed(write_video, face, other_face):
@@ -90,14 +100,15 @@ def test_a_face_that_is_mostly_or_wholly_absent(write_video, face):
     assert motion_cue(clip).score is life_signs_cue(clip).score is None
 
 
-def test_only_a_challenge_insists_on_the_matcher(write_video, face, monkeypatch, tmp_path):
+def test_without_the_matcher_a_clip_is_in_doubt(write_video, face, monkeypatch):
     def out_of_reach(_=None):
         raise ModelError("The matcher could not be fetched.")
 
     monkeypatch.setattr(tracking, "load_matcher", out_of_reach)
-    monkeypatch.setattr(tracking, "models_folder", lambda: tmp_path)
     path = write_video([face.pixels] * 2)
-    assert "not checked" in track(path).notes[0]
+    (doubt,) = track(path).doubts
+    assert "not checked" in doubt
+    assert "could not be fetched" in doubt
     with pytest.raises(ModelError):
         track(path, watch_identity=True)
 

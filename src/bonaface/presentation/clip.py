@@ -89,6 +89,8 @@ class Clip:
     """Whether it is one person throughout. None means that this was not checked."""
     problems: tuple[str, ...] = ()
     """What to change in a retake."""
+    doubts: tuple[str, ...] = ()
+    """What could not be checked. The cues still hold, but the clip must not pass."""
 
     @cached_property
     def blinks(self) -> tuple[Blink, ...]:

@@ -1,7 +1,6 @@
 """One pass over a video, in constant memory."""
 
 import math
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,23 +10,29 @@ from bonaface.errors import ModelError
 from bonaface.face import Portrait, Pose
 from bonaface.face.matcher import Matcher, load_matcher
 from bonaface.media.video import VideoSource, read_frames
-from bonaface.models.catalogue import MATCHER
-from bonaface.models.store import models_folder
 from bonaface.presentation.clip import Clip, Timeline
 from bonaface.presentation.face_tracker import Follower, Shortlist
 from bonaface.presentation.motion import SwingMeter
 
 _SHORTEST_STEP_S = 1 / 45
 _IDENTITY_STEP_S = 0.3
+_UNCHECKED = "It was not checked that the video shows one person throughout."
+_NO_CLEAR_LOOK = "Face the camera, and keep the whole face in the picture."
 
 
 def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: bool = False) -> Clip:
     """Follow the main face through a video or a folder of frames.
 
-    The matcher checks that it stays one person. A machine that cannot get the default matcher goes without
-    that check, unless `watch_identity` insists on it; `Clip.notes` then says so.
+    The matcher checks that it stays one person. If the default matcher cannot be had, the clip is still
+    analysed, but `Clip.doubts` keeps it from passing; with `watch_identity`, that is a `ModelError`.
     """
-    judge = load_matcher(matcher) if matcher or watch_identity else _default_matcher(models_folder())
+    judge, unchecked = None, _NO_CLEAR_LOOK
+    try:
+        judge = load_matcher(matcher)
+    except ModelError as error:
+        if matcher or watch_identity:
+            raise
+        unchecked = str(error)
     follower, meter, shortlist = Follower(), SwingMeter(), Shortlist()
     rows: list[tuple[float, ...]] = []
     looks: list[tuple[Pose, Floats]] = []
@@ -53,17 +58,8 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
         problems.append("The video shows more than one face. Record it again with one person in view.")
     if portraits and np.isnan(timeline.yaw).mean() > 0.5:
         problems.append("The face is out of view for most of the video. Keep it in the picture.")
-    return Clip(timeline, tuple(portraits), tuple(meter.swings), same_person, tuple(problems))
-
-
-@cache
-def _default_matcher(folder: Path) -> Matcher | None:
-    try:
-        return load_matcher()
-    except ModelError:
-        if (folder / MATCHER.file).exists():  # It is damaged, not out of reach.
-            raise
-        return None
+    doubts = (f"{_UNCHECKED} {unchecked}",) if portraits and same_person is None else ()
+    return Clip(timeline, tuple(portraits), tuple(meter.swings), same_person, tuple(problems), doubts)
 
 
 def _check_identity(
