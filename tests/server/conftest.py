@@ -14,6 +14,7 @@ from bonaface.profiles import Profile, SiteThreshold
 from bonaface.server.app import create_app, open_service
 from bonaface.server.queue import ReviewQueue
 from bonaface.web.guards import Guards
+from bonaface.web.tokens import TokenGate
 
 
 def encoded(pixels):
@@ -44,7 +45,8 @@ def serving():
 
     @contextmanager
     def serve(service, token=None):
-        app = Guards(create_app(service), token=token, max_body_bytes=20 * 2**20)
+        app = create_app(replace(service, has_token=bool(token)))
+        app = Guards(TokenGate(app, token) if token else app, local_only=not token, max_body_bytes=20 * 2**20)
         server = uvicorn.Server(
             uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
         )

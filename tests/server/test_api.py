@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
@@ -191,9 +192,14 @@ def test_other_users_of_the_machine_need_a_token_for_the_queue(
     case = queued_client.post("/v1/check", files={"photo": photo}).json()["case"]
     for route in ("cases", f"cases/{case}/uploads/photo", "audit.csv", "export.zip"):
         assert queued_client.get(f"/v1/queue/{route}").status_code == 403
+    with monkeypatch.context() as patch:
+        patch.setattr(local_users, "user_of", lambda *_: os.geteuid())
+        patch.setattr(local_users, "sys", SimpleNamespace(platform="darwin"))
+        assert queued_client.get("/v1/queue/cases").status_code == 403
+        assert queued_client.post("/v1/check", files={"photo": photo}).status_code == 200
     with serving(queued_service, "secret") as url:
         signed = {"Authorization": "Bearer secret"}
-        assert queued_client.get(f"{url}/v1/queue/cases", headers=signed).json()["total"] == 1
+        assert queued_client.get(f"{url}/v1/queue/cases", headers=signed).json()["total"] == 2
 
 
 def test_a_case_that_cannot_be_stored_is_not_acknowledged(queued_client, queued_service, photo):

@@ -1,4 +1,5 @@
 import asyncio
+import mimetypes
 
 import pytest
 from fastapi import FastAPI, Request
@@ -6,8 +7,10 @@ from fastapi.testclient import TestClient
 
 from bonaface.errors import UsageError
 from bonaface.web import bodies
+from bonaface.web.assets import Assets
 from bonaface.web.guards import Guards
 from bonaface.web.listening import Address
+from bonaface.web.tokens import TokenGate
 
 TOKEN = "a-token-of-enough-length"
 app = FastAPI()
@@ -18,15 +21,18 @@ async def measure(request: Request):
     return len(await request.body())
 
 
-def client(**options):
-    return TestClient(Guards(app, **options), base_url="http://127.0.0.1:8000", follow_redirects=False)
+def client(token=None, **options):
+    guarded = Guards(TokenGate(app, token) if token else app, local_only=not token, **options)
+    return TestClient(guarded, base_url="http://127.0.0.1:8000", follow_redirects=False)
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "gate.example", "127.0.0.1.example"])
-def test_an_address_that_others_could_reach_needs_a_token(host):
+def test_an_address_that_others_could_reach_needs_a_token_and_https(host):
     with pytest.raises(UsageError, match="needs an access token"):
         Address(host)
-    assert TOKEN not in repr(Address(host, token=TOKEN))
+    with pytest.raises(UsageError, match="in the clear"):
+        Address(host, token=TOKEN)
+    assert TOKEN not in repr(Address(host, token=TOKEN, allow_http=True))
 
 
 @pytest.mark.parametrize("token", ["", "short", "sixteen letters with spaces"])
@@ -132,3 +138,24 @@ def test_an_endless_body_is_refused_while_it_streams_and_then_cut_off(upload):
 def test_a_stalled_upload_is_given_up(upload, monkeypatch):
     monkeypatch.setattr(bodies, "STALL_S", 0.01)
     assert upload(lambda: asyncio.sleep(60))[0]["status"] == 408
+
+
+def test_a_trickling_upload_is_given_up(upload, monkeypatch):
+    monkeypatch.setattr(bodies, "STALL_S", 0.05)
+    assert 408 in [message.get("status") for message in upload(lambda: asyncio.sleep(0.005, b"x"))]
+
+
+def test_the_form_keeps_the_token_out_of_the_address():
+    browser, page = client(token=TOKEN), {"Accept": "text/html"}
+    assert 'method="post"' in browser.get("/a", headers=page).text
+    assert "is wrong" in browser.post("/a", data={"token": "wrong"}, headers=page).text
+    assert browser.post("/a", data={"token": TOKEN}, headers=page).headers["Location"] == "/a"
+    assert browser.get("/a").status_code == 200
+
+
+def test_a_script_is_a_script_whatever_the_system_says(tmp_path, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    sent = [Assets(tmp_path).response(name).media_type for name in ("common.js", "style.css")]
+    assert sent == ["text/javascript", "text/css"]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bonaface.cli.listening import Certificate, Host, Key, Port, Token
+from bonaface.cli.listening import AllowHttp, Certificate, Host, Key, Port, Token
 from bonaface.cli.options import ProfileName
 from bonaface.errors import UsageError, require
 
@@ -41,6 +41,7 @@ def serve(
     token: Token = None,
     certificate: Certificate = None,
     key: Key = None,
+    allow_http: AllowHttp = False,
 ) -> None:
     """Serve the checks over HTTP, with pages for officers and for a camera."""
     require("fastapi", "prometheus_client", "python_multipart", "uvicorn", extra="server")
@@ -53,7 +54,7 @@ def serve(
     from bonaface.server.app import create_app, open_service
     from bonaface.web import listening
 
-    address = listening.Address(host, port, token, certificate, key)
+    address = listening.Address(host, port, token, certificate, key, allow_http)
     with open_service(
         load_profile(profile),
         workers=workers or default_workers(),
@@ -62,5 +63,6 @@ def serve(
         max_held_bytes=10 * max_upload_mb * 2**20,
         queue=queue,
         retention_days=retention_days,
+        has_token=token is not None,
     ) as service:
         listening.serve(create_app(service), address, max_body_bytes=max_upload_mb * 2**20)

@@ -10,7 +10,6 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
@@ -23,6 +22,7 @@ from bonaface.server.metrics import Measured
 from bonaface.server.queue import AlreadyDecidedError, QueueError, ReviewQueue, UnknownCaseError
 from bonaface.server.schemas import Health
 from bonaface.server.service import Service, Shared
+from bonaface.server.upload_memory import UploadMemory
 from bonaface.server.workers import Workers
 
 PURGE_EVERY_S = 60
@@ -46,6 +46,7 @@ def open_service(
     max_held_bytes: int = 2**30,
     queue: Path | None = None,
     retention_days: float | None = None,
+    has_token: bool = False,
 ) -> Iterator[Service]:
     """Open the queue, if one is asked for, and start the workers."""
     with ExitStack() as stack:
@@ -56,7 +57,7 @@ def open_service(
             workers, partial(jobs.prepare, profile, detector), backlog=backlog, max_held_bytes=max_held_bytes
         )
         stack.enter_context(closing(pool)).start()
-        yield Service(profile, pool, cases, detector)
+        yield Service(profile, pool, cases, detector, has_token, UploadMemory(max_held_bytes))
 
 
 def create_app(service: Service) -> FastAPI:
@@ -73,7 +74,6 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     for router in (verbs.router, review.router, _operations, pages.router):
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (BonafaceError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Measured, metrics=service.metrics)

@@ -1,24 +1,25 @@
 """The pages. Each works through the API, and loads nothing from elsewhere."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, HTMLResponse
 from jinja2 import Environment, PackageLoader
 
 from bonaface import __version__
-from bonaface.reports.page import STYLE
 from bonaface.server.service import Shared
+from bonaface.web.assets import Assets
 
 router = APIRouter(include_in_schema=False)
 
 _templates = Environment(loader=PackageLoader("bonaface.server"), autoescape=True)
+_assets = Assets(Path(__file__).with_name("static"))
 
 
-@router.get("/style.css")
-def style() -> FileResponse:
-    """The pages look like the reports."""
-    return FileResponse(STYLE)
+@router.get("/static/{name}")
+async def asset(name: str) -> FileResponse:
+    return _assets.response(name)
 
 
 def _page(name: str) -> Callable[[Request, Shared], HTMLResponse]:

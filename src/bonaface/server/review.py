@@ -10,7 +10,7 @@ from bonaface.server.cases import Case, CasePage, Decision, Ruling
 from bonaface.server.queue import ReviewQueue
 from bonaface.server.schemas import Explanation, refusals
 from bonaface.server.service import Shared
-from bonaface.web.local_users import is_another_user
+from bonaface.web.local_users import is_own_user
 
 router = APIRouter(prefix="/v1/queue", responses=refusals(403, 404, 422))
 
@@ -19,10 +19,10 @@ def _queue(request: Request, service: Shared) -> ReviewQueue:
     if service.queue is None:
         raise HTTPException(404, "The review queue is off. Start the service with --queue DIR.")
     # The database's permissions would mean little if anybody on the machine could ask for its content.
-    if not request.auth and is_another_user(request.scope):
+    if not (service.has_token or is_own_user(request.scope)):
         raise HTTPException(
             403,
-            "Only the user who runs the service can open its queue. To let others in, set BONAFACE_TOKEN.",
+            "Without BONAFACE_TOKEN, the queue opens only on Linux, to the user who runs the service.",
         )
     return service.queue
 

@@ -16,6 +16,7 @@ from bonaface.server.challenges import ChallengeBook
 from bonaface.server.jobs import Job, Upload, Verb
 from bonaface.server.metrics import Metrics
 from bonaface.server.queue import ReviewQueue
+from bonaface.server.upload_memory import UploadMemory
 from bonaface.server.uploads import Form
 from bonaface.server.workers import Workers
 
@@ -26,12 +27,14 @@ class Service:
     workers: Workers
     queue: ReviewQueue | None = None
     detector: str | None = None
+    has_token: bool = False
+    memory: UploadMemory = field(default_factory=UploadMemory)
     challenges: ChallengeBook = field(default_factory=ChallengeBook)
     metrics: Metrics = field(default_factory=Metrics)
 
     @asynccontextmanager
     async def uploads(self, request: Request, form: Form) -> AsyncIterator[dict[str, Upload]]:
-        with self.workers.admitted(request.stream()) as body:
+        with self.memory.holding(request.stream()) as body:
             yield await form.read(request.headers, body)
 
     def job(self, verb: Verb, uploads: dict[str, Upload], *, explain: bool) -> Job:

@@ -12,11 +12,11 @@ _TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 _ESTABLISHED = "01"  # In other states, a socket that its program has closed can be listed as root's.
 
 
-def is_another_user(scope: Scope) -> bool:
-    """Whether a loopback request comes from neither the service's own user nor root."""
-    if sys.platform != "linux" or not _TABLES[0].exists():
+def is_own_user(scope: Scope) -> bool:
+    """Whether a loopback request is known to come from the service's own user or root."""
+    if sys.platform != "linux":
         return False
-    return user_of(scope["client"], scope["server"]) not in (0, os.geteuid())
+    return user_of(scope["client"], scope["server"]) in (0, os.geteuid())
 
 
 def user_of(client: tuple[str, int], server: tuple[str, int]) -> int | None:
