@@ -23,14 +23,22 @@ class ModelError(BonafaceError):
     """A model is missing, damaged or does not fit the job."""
 
 
+class OutdatedModelError(ModelError):
+    """A stored model was fitted to weights that have been replaced. The message says how to renew it."""
+
+
 class UsageError(BonafaceError):
     """The request cannot be carried out as it was made."""
 
 
 def require(*modules: str, extra: str) -> None:
-    """Stop with the install command if an optional dependency is missing."""
+    """Raise `UsageError`, with a command that installs them, if any of an extra's modules is missing."""
     if missing := [module for module in modules if find_spec(module) is None]:
+        from importlib.metadata import requires
+
+        # The packages themselves, since whoever installed a wheel may have no source to name an extra of.
+        needs = (each.partition(";") for each in requires("bonaface") or ())
+        packages = " ".join(f'"{name.strip()}"' for name, _, marker in needs if f"'{extra}'" in marker)
         raise UsageError(
-            f"This needs {', '.join(missing)}, from the '{extra}' extra. "
-            f'In bonaface\'s source folder, run: pip install ".[{extra}]"'
+            f"This needs {', '.join(missing)}, from the '{extra}' extra. Run: pip install {packages}"
         )

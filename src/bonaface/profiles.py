@@ -30,17 +30,19 @@ class Profile(JsonFile):
     """A folder with a one-class liveness model of the site's camera."""
 
     def threshold_for(self, model: str, default: float) -> float:
-        """The site's threshold for `model` (as "name@digest"), or `default` if it has none by that name."""
-        for chosen in self.thresholds:
-            if chosen.model == model:
-                return chosen.threshold
-        for chosen in self.thresholds:
-            if chosen.model.partition("@")[0] == model.partition("@")[0]:
-                raise UsageError(
-                    f"The profile '{self.name}' was calibrated for {chosen.model}, but {model} is in use. "
-                    "Run 'bonaface calibrate' again."
-                )
-        return default
+        """Return the site's threshold for `model` (as "name@digest"), or else `default`."""
+        return next((each.threshold for each in self.thresholds if each.model == model), default)
+
+    def renewal_advice(self, model: str) -> str | None:
+        """Say how to renew the site's threshold if it was chosen for other weights of `model`."""
+        name = model.partition("@")[0]
+        calibrated = [each.model for each in self.thresholds if each.model.partition("@")[0] == name]
+        if not calibrated or model in calibrated:
+            return None
+        return (
+            f"The profile '{self.name}' was calibrated for {calibrated[-1]}, so {model} uses its own "
+            f"threshold. To renew the site's, run 'bonaface calibrate' again with --detector {name}."
+        )
 
 
 ProfileSource: TypeAlias = Profile | str | os.PathLike[str] | None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +36,8 @@ class Finding:
     decision: Decision
     model: str
     reason: str | None = None
+    doubtful: bool = False
+    """The input was good, but its score lies between passing and accusing."""
 
     @classmethod
     def at_threshold(cls, score: float | None, threshold: float, model: str, *, reliable: bool) -> Finding:
@@ -81,54 +83,60 @@ class Evidence:
     """The size of `face`, in [0, 1]; 0.5 is as suspicious as the threshold."""
     live_face: Pixels | None = None
     demorphed_face: Pixels | None = None
+    live_view: Pixels | None = None
+    """The capture as the liveness detector saw it, where `face` is the document's."""
+    live_heat_map: Floats | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
+    """The answer of `check`, `compare` or `liveness`. A part that does not apply is None."""
+
+    path: str | None = None
     outcome: Outcome
     reasons: tuple[str, ...]
-    evidence: Evidence | None = field(default=None, repr=False, compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The result as JSON types, without pictures and without the parts that do not apply."""
-        parts = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "evidence"}
-        path = {"path": parts.pop("path")} if "path" in parts else {}
-        return path | {name: _plain(part) for name, part in parts.items() if part is not None}
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CheckResult(Result):
-    path: str | None = None
     quality: Quality | None = None
-    morph: Finding | None = None
+    findings: Mapping[str, Finding] = field(default_factory=dict)
     live: str | None = None
+    live_quality: Quality | None = None
     match: Match | None = None
-    differential: Finding | None = None
-    liveness: Finding | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CompareResult(Result):
-    match: Match | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class LivenessResult(Result):
-    path: str | None = None
-    quality: Quality | None = None
-    liveness: Finding | None = None
     cues: Mapping[str, Finding] | None = None
+    """The findings that `liveness` was fused from."""
     blinks: tuple[Blink, ...] | None = None
     notes: tuple[str, ...] | None = None
-    """What this result can and cannot show, whatever the outcome."""
+    """What else to know about this result, whatever its outcome."""
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def morph(self) -> Finding | None:
+        return self.findings.get("morph")
+
+    @property
+    def differential(self) -> Finding | None:
+        return self.findings.get("differential")
+
+    @property
+    def liveness(self) -> Finding | None:
+        return self.findings.get("liveness")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as JSON types, with each finding under its own name and without pictures."""
+        record: dict[str, Any] = {}
+        for name, part in as_json(replace(self, evidence=None)).items():
+            record |= part if name == "findings" else {name: part}
+        return record
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
+    """Turn dataclasses, enums and tuples into JSON types. A field left at None or False is omitted."""
     if is_dataclass(value):
-        parts = {part.name: _plain(getattr(value, part.name)) for part in fields(value)}
-        return {name: part for name, part in parts.items() if name != "reason" or part is not None}
+        parts = ((each, getattr(value, each.name)) for each in fields(value))
+        unset = (None, False)
+        return {
+            each.name: as_json(part) for each, part in parts if not (part is each.default and part in unset)
+        }
     if isinstance(value, Mapping):
-        return {name: _plain(part) for name, part in value.items()}
-    if isinstance(value, tuple):
-        return [_plain(part) for part in value]
+        return {name: as_json(part) for name, part in value.items()}
+    if isinstance(value, tuple | list):
+        return [as_json(part) for part in value]
     return value.value if isinstance(value, Enum) else value

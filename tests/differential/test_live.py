@@ -4,8 +4,8 @@ from PIL import Image, ImageFilter
 
 import bonaface
 from bonaface.face import read_portrait
+from bonaface.presentation.clip import Clip, Timeline
 from bonaface.profiles import Profile, SiteThreshold
-from bonaface.screening.pair import judge_pair
 
 
 def test_a_genuine_holder_passes(london):
@@ -54,6 +54,20 @@ def test_an_unreadable_capture_is_an_error(hopper, tmp_path):
     assert result.reasons[0].startswith("Live capture")
 
 
+def test_an_unreadable_capture_does_not_hide_a_morph(london, tmp_path):
+    result = bonaface.check(london("025_099", "opencv"), live=tmp_path / "missing.mp4")
+    assert (result.outcome, result.morph.decision) == ("error", "attack")
+    assert "morphing" in result.reasons[1]
+
+
+def test_a_capture_keeps_its_cues_and_notes_beside_a_document(london):
+    alone, beside = (
+        bonaface.liveness(london("025_smiling")),
+        bonaface.check(london("025_neutral"), london("025_smiling")),
+    )
+    assert (beside.cues, beside.notes, beside.live_quality) == (alone.cues, alone.notes, alone.quality)
+
+
 @pytest.mark.parametrize("blurred", [0, 1])
 def test_a_blurred_photo_keeps_its_score_but_is_not_judged(london, blurred):
     photos = [london("025_neutral"), london("025_smiling")]
@@ -64,11 +78,15 @@ def test_a_blurred_photo_keeps_its_score_but_is_not_judged(london, blurred):
 
 
 def test_every_frame_of_a_clip_must_show_the_holder(london):
-    document, *frames = (
-        read_portrait(london(name)) for name in ("025_neutral", "025_smiling", "115_smiling")
-    )
-    assert judge_pair(document, [frames[0]] * 3, "differential", Profile()).match.same_person
-    assert not judge_pair(document, [frames[0], *frames], "differential", Profile()).match.same_person
+    holder, other = (read_portrait(london(name)) for name in ("025_smiling", "115_smiling"))
+
+    def matches(*frames):
+        timeline = Timeline(*np.array([Timeline.row(*each) for each in enumerate(frames)]).T)
+        clip = Clip(timeline, frames, same_person=True)
+        return bonaface.check(london("025_neutral"), clip).match.same_person
+
+    assert matches(holder, holder, holder)
+    assert not matches(holder, holder, other)
 
 
 def test_a_clip_is_matched_by_its_best_frames(data):

@@ -69,8 +69,9 @@ def site(model):
 def test_a_site_threshold_holds_only_for_its_own_model(hopper, tmp_path):
     site(bonaface.check(hopper).morph.model).write(path := tmp_path / "site.json")
     assert bonaface.check(hopper, profile=path).outcome == "review"
-    with pytest.raises(UsageError, match="calibrate"):
-        bonaface.check(hopper, profile=site("morph@older"))
+    outdated = bonaface.check(hopper, profile=site("morph@older"))
+    assert (outdated.outcome, outdated.morph) == ("pass", bonaface.check(hopper).morph)
+    assert "bonaface calibrate" in outdated.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 import uvicorn
 from PIL import Image
 
+from bonaface import Screener
 from bonaface.detectors import load_detector
 from bonaface.profiles import Profile, SiteThreshold
 from bonaface.server.app import create_app, open_service
@@ -35,7 +36,7 @@ def stranger(astronaut):
 
 @pytest.fixture(scope="package")
 def service():
-    with open_service(Profile(), workers=1) as opened:
+    with open_service(Screener(), workers=1) as opened:
         yield opened
 
 
@@ -75,7 +76,7 @@ def queued_service(service, tmp_path):
     model = load_detector("morph").identity
     every_photo = SiteThreshold(model=model, threshold=0, false_alarm_rate=1, chosen_on="nothing")
     with closing(ReviewQueue(tmp_path / "queue")) as queue:
-        yield replace(service, profile=Profile(thresholds=(every_photo,)), queue=queue)
+        yield replace(service, screener=Screener(Profile(thresholds=(every_photo,))), queue=queue)
 
 
 @pytest.fixture

@@ -1,33 +1,15 @@
-"""Checking many live captures, and listing the flagged ones."""
+"""Finding live captures, and listing the flagged ones."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bonaface.batch.inputs import Input, find_inputs
 from bonaface.batch.output import Record
 from bonaface.datasets import write_table
 from bonaface.errors import UsageError
-from bonaface.files import way_to
-from bonaface.results import Decision, LivenessResult, Outcome
-
-if TYPE_CHECKING:
-    from bonaface.profiles import ProfileSource
-
-_CUES = ("appearance", "unknown_attack", "motion", "life_signs")
-COLUMNS = (
-    "path",
-    "outcome",
-    "reasons",
-    "liveness_score",
-    "liveness_threshold",
-    "liveness_decision",
-    "liveness_model",
-    "quality_acceptable",
-    *(f"cues_{cue}_{part}" for cue in _CUES for part in ("score", "decision")),
-    "blinks",
-)
+from bonaface.files import check_output, way_to
+from bonaface.results import Decision, Outcome
 
 
 def find_captures(
@@ -50,24 +32,13 @@ def _may_be_capture(path: Path) -> bool:
     return named_as_video or may_be_photo(path) or is_video(path)
 
 
-def screen_capture(
-    item: Input, *, profile: "ProfileSource", detector: str | None = None, explain: bool = False
-) -> LivenessResult:
-    from bonaface.screening.capture import liveness
-
-    return liveness(item.path, profile=profile, detector=detector, explain=explain)
-
-
 class Flagged:
     """A manifest of the captures for review, whose `label`, `species` and `subject` a person fills in."""
 
     def __init__(self, path: Path, *, other_outputs: Sequence[Path | None] = ()) -> None:
-        if path.suffix.lower() != ".csv":
-            raise UsageError(f"{path} must end in .csv.")
-        if path.resolve() in [other.resolve() for other in other_outputs if other]:
-            raise UsageError(f"{path} is named for two outputs. Give each its own file.")
         if path.exists():
             raise UsageError(f"{path} exists and may hold labels. Choose another name, or delete it.")
+        check_output(path, suffixes=[".csv"], apart_from=other_outputs)
         self._path = path
         self._rows: list[dict[str, str]] = []
 

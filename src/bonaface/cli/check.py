@@ -2,14 +2,11 @@
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from bonaface.cli import batches, options
-
-if TYPE_CHECKING:
-    from bonaface.profiles import ProfileSource
 
 
 def register(app: typer.Typer) -> None:
@@ -21,9 +18,8 @@ def check(
     live: Annotated[
         str | None, typer.Option(metavar="FILE", help="A live photo or video of the person, to compare with.")
     ] = None,
-    detector: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A morph detector from 'bonaface train'.")
-    ] = None,
+    detector: options.Detector = None,
+    liveness_detector: options.LivenessDetector = "liveness",
     profile: options.ProfileName = "default",
     as_json: options.Json = False,
     out: batches.Out = None,
@@ -37,20 +33,15 @@ def check(
     The exit status is 0 if all pass, 1 if any needs a review or a retake, and 2 after any error.
     """
     from bonaface.batch import Output, find_inputs, settings_of
-    from bonaface.batch.checking import COLUMNS, check_input
+    from bonaface.batch.screening import check_columns, check_input
+    from bonaface.screening.screener import Screener
 
-    chosen: ProfileSource = profile
-    output = None
+    screener, output = Screener(profile, detector, liveness_detector=liveness_detector), None
     if out:
-        from bonaface.profiles import load_profile
-
-        chosen = load_profile(profile)  # Once, so that a file that changes under the run cannot mix its rows.
-        against = os.path.realpath(live) if live else ""
-        output = Output(
-            out, settings_of("check", profile=chosen, detector=detector, live=against), COLUMNS, inputs
-        )
+        settings = settings_of("check", **screener.options, live=os.path.realpath(live) if live else "")
+        output = Output(out, settings, check_columns(), inputs)
     status = batches.screen_files(
-        partial(check_input, profile=chosen, detector=detector),
+        partial(check_input, screener),
         partial(find_inputs, inputs, live=live),
         as_json=as_json,
         output=output,

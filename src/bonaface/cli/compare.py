@@ -1,14 +1,12 @@
 """`bonaface compare`: whether two photos show one person."""
 
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 import typer
 
 from bonaface.cli import options
 from bonaface.errors import InputError
-
-if TYPE_CHECKING:
-    from bonaface.results import CompareResult
 
 _TIMEOUT_S = 300  # A first run also fetches the matcher.
 
@@ -20,6 +18,10 @@ def register(app: typer.Typer) -> None:
 def compare(
     first: Annotated[str, typer.Argument(metavar="PHOTO", help="A photo of one face.")],
     second: Annotated[str, typer.Argument(metavar="PHOTO", help="The photo to compare it with.")],
+    matcher: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR|FILE", help="sface, dlib, a folder from refit, or an ONNX file."),
+    ] = None,
     profile: options.ProfileName = "default",
     as_json: options.Json = False,
 ) -> None:
@@ -31,17 +33,14 @@ def compare(
     from bonaface.batch import Worker
     from bonaface.batch.jobs import fetch_face_models
     from bonaface.cli.display import show_results
-    from bonaface.results import CompareResult, Outcome
+    from bonaface.results import Outcome, Result
+    from bonaface.screening.screener import Screener
 
     with Worker(fetch_face_models) as worker:
         try:
-            result = worker.call(_compare, first, second, profile, timeout_s=_TIMEOUT_S)
+            result = worker.call(
+                partial(Screener(profile).compare, first, second, matcher=matcher), timeout_s=_TIMEOUT_S
+            )
         except InputError as error:
-            result = CompareResult(outcome=Outcome.ERROR, reasons=(str(error),))
+            result = Result(outcome=Outcome.ERROR, reasons=(str(error),))
     raise typer.Exit(show_results([result.to_dict()], as_json=as_json))
-
-
-def _compare(first: str, second: str, profile: str) -> "CompareResult":
-    from bonaface.screening import pair
-
-    return pair.compare(first, second, profile=profile)

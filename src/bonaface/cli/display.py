@@ -15,8 +15,6 @@ Item = TypeVar("Item")
 
 _COLOURS = {"pass": "green", "review": "red", "retake": "yellow", "error": "magenta"}
 _EXIT_STATUS = {"pass": 0, "review": 1, "retake": 1, "error": 2}
-# Each finding's number, under the heading that the table gives it.
-_NUMBERS = {"morph": "score", "differential": "score", "liveness": "score", "match": "similarity"}
 
 
 def show_results(records: Iterable[dict[str, Any]], *, as_json: bool) -> int:
@@ -24,35 +22,54 @@ def show_results(records: Iterable[dict[str, Any]], *, as_json: bool) -> int:
     from bonaface.batch.output import json_line
 
     counts: Counter[str] = Counter()
-    thresholds: dict[str, float] = {}
+    table = _ResultTable()
     for record in records:
         if as_json:
             print(json_line(record), end="", flush=True)
         else:
-            # An unreadable first input does not say which findings there are, so columns may come later.
-            new = {name: record[name]["threshold"] for name in _NUMBERS.keys() - thresholds if name in record}
-            thresholds |= new
-            findings = [name for name in _NUMBERS if name in thresholds]
-            if new or not counts:
-                _print("  ".join(["outcome", *findings, *(["file"] if "path" in record else [])]), bold=True)
-            _print_row(record, findings)
+            table.print_row(record)
         counts[record["outcome"]] += 1
-    if thresholds:
-        _print(f"Thresholds: {', '.join(f'{name} {thresholds[name]:.3f}' for name in findings)}.", dim=True)
+    table.print_thresholds()
     if counts.total() > 1:
         tally = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in _COLOURS if counts[outcome])
         typer.echo(f"{counts.total():,} checked: {tally}.", err=True)
     return max((_EXIT_STATUS[outcome] for outcome in counts), default=0)
 
 
-def _print_row(record: Mapping[str, Any], findings: list[str]) -> None:
-    cells = [record["outcome"].ljust(len("outcome"))]
-    for name in findings:
-        number = record.get(name, {}).get(_NUMBERS[name])
-        cells.append(("-" if number is None else f"{number:.3f}").rjust(len(name)))
-    _print("  ".join([*cells, record.get("path") or ""]).rstrip(), fg=_COLOURS[record["outcome"]])
-    for reason in record["reasons"]:
-        _print(f"{'':9}{reason}")
+class _ResultTable:
+    """Rows are printed as they come. A note is printed once, and later rows refer to it by its number."""
+
+    def __init__(self) -> None:
+        self._columns: list[str] | None = None
+        self._thresholds: dict[str, float] = {}
+        self._notes: dict[str, int] = {}
+
+    def print_row(self, record: Mapping[str, Any]) -> None:
+        from bonaface.detectors.findings import score_labels, score_of
+
+        self._thresholds |= {name: record[name]["threshold"] for name in score_labels() if name in record}
+        # An unreadable first input does not say which findings there are, so columns may come later.
+        if (columns := [name for name in score_labels() if name in self._thresholds]) != self._columns:
+            self._columns = columns
+            _print("  ".join(["outcome", *columns, *(["file"] if "path" in record else [])]), bold=True)
+        cells = [record["outcome"].ljust(len("outcome"))]
+        for name in columns:
+            score = score_of(record.get(name))
+            cells.append(("-" if score is None else f"{score:.3f}").rjust(len(name)))
+        notes = [note for note in record.get("notes", ()) if note not in record["reasons"]]
+        marks = "".join(f"[{self._notes[note]}]" for note in notes if note in self._notes)
+        _print("  ".join([*cells, record.get("path") or "", marks]).rstrip(), fg=_COLOURS[record["outcome"]])
+        for reason in record["reasons"]:
+            _print(f"{'':9}{reason}")
+        for note in notes:
+            if note not in self._notes:
+                self._notes[note] = len(self._notes) + 1
+                _print(f"{'':9}[{self._notes[note]}] {note}", dim=True)
+
+    def print_thresholds(self) -> None:
+        if self._columns:
+            listed = ", ".join(f"{name} {self._thresholds[name]:.3f}" for name in self._columns)
+            _print(f"Thresholds: {listed}.", dim=True)
 
 
 def _print(line: str, **style: Any) -> None:

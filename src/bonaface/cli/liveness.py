@@ -2,15 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from bonaface.cli import batches, options
 from bonaface.cli.display import printable
-
-if TYPE_CHECKING:
-    from bonaface.profiles import ProfileSource
 
 
 def register(app: typer.Typer) -> None:
@@ -23,9 +20,7 @@ def liveness(
     frames: Annotated[
         bool, typer.Option("--frames", help="Take each folder as the frames of one video.")
     ] = False,
-    detector: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A liveness detector from 'bonaface train'.")
-    ] = None,
+    detector: options.Detector = None,
     profile: options.ProfileName = "default",
     as_json: options.Json = False,
     out: batches.Out = None,
@@ -43,20 +38,18 @@ def liveness(
     The exit status is 0 if all pass, 1 if any needs a review or a retake, and 2 after any error.
     """
     from bonaface.batch import Output, settings_of
-    from bonaface.batch.captures import COLUMNS, Flagged, find_captures, screen_capture
+    from bonaface.batch.captures import Flagged, find_captures
     from bonaface.batch.jobs import VIDEO_TIMEOUT_S
+    from bonaface.batch.screening import liveness_columns, screen_capture
+    from bonaface.screening.screener import Screener
 
     suspects = Flagged(flagged, other_outputs=(out, report)) if flagged else None
-    chosen: ProfileSource = profile
-    output = None
+    screener, output = Screener(profile, liveness_detector=detector), None
     if out:
-        from bonaface.profiles import load_profile
-
-        chosen = load_profile(profile)  # Once, so that a file that changes under the run cannot mix its rows.
-        settings = settings_of("liveness", profile=chosen, detector=detector, frames=str(frames))
-        output = Output(out, settings, COLUMNS, inputs)
+        settings = settings_of("liveness", **screener.options, frames=str(frames))
+        output = Output(out, settings, liveness_columns(), inputs)
     status = batches.screen_files(
-        partial(screen_capture, profile=chosen, detector=detector),
+        partial(screen_capture, screener),
         partial(find_captures, inputs, frames=frames),
         as_json=as_json,
         output=output,

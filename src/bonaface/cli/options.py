@@ -10,5 +10,12 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a 
 ProfileName = Annotated[
     str, typer.Option("--profile", metavar="NAME|FILE", help="default, enrolment, or a file from calibrate.")
 ]
+Detector = Annotated[
+    str | None,
+    typer.Option(metavar="DIR", help="A detector from 'bonaface train', in place of the shipped one."),
+]
+LivenessDetector = Annotated[
+    str, typer.Option(metavar="DIR|none", help="Another liveness detector for live captures, or none.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Workers = Annotated[int, typer.Option(min=1, help="Worker processes, one core each.")]

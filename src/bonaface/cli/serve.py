@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bonaface.cli.listening import AllowHttp, Certificate, Host, Key, Port, Token
-from bonaface.cli.options import ProfileName
+from bonaface.cli.options import Detector, LivenessDetector, ProfileName
 from bonaface.errors import UsageError, require
 
 _MOST_RETENTION_DAYS = 36500
@@ -20,9 +20,8 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     profile: ProfileName = "default",
-    detector: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A morph detector from 'bonaface train'.")
-    ] = None,
+    detector: Detector = None,
+    liveness_detector: LivenessDetector = "liveness",
     queue: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keep cases for review here. Otherwise nothing is stored."),
@@ -50,15 +49,14 @@ def serve(
             f"--retention-days needs --queue, and a value above 0, up to {_MOST_RETENTION_DAYS}."
         )
     from bonaface.batch.pools import default_workers
-    from bonaface.profiles import load_profile
+    from bonaface.screening.screener import Screener
     from bonaface.server.app import create_app, open_service
     from bonaface.web import listening
 
     address = listening.Address(host, port, token, certificate, key, allow_http)
     with open_service(
-        load_profile(profile),
+        Screener(profile, detector, liveness_detector=liveness_detector),
         workers=workers or default_workers(),
-        detector=detector,
         backlog=backlog,
         max_held_bytes=10 * max_upload_mb * 2**20,
         queue=queue,

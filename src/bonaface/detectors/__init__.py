@@ -1,16 +1,20 @@
-"""Finding a detector by name or folder."""
+"""What a detector is, and finding one by name or folder."""
+
+from __future__ import annotations
 
 import os
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, cast, runtime_checkable
 
-from bonaface.arrays import Floats, Pixels
+from bonaface.detectors.findings import FINDINGS
 from bonaface.errors import UsageError
-from bonaface.face import Portrait
-from bonaface.json_files import JsonFile
-from bonaface.models.card import CARD_FILE, Task
+
+if TYPE_CHECKING:
+    from bonaface.arrays import Floats, Pixels
+    from bonaface.face import Portrait
+    from bonaface.models.card import Task
 
 DetectorSource = str | os.PathLike[str]
 
@@ -21,7 +25,8 @@ class Detector(Protocol):
         """The model's name and digest, as in "morph@0123456789ab"."""
 
     @property
-    def task(self) -> Task: ...
+    def task(self) -> Task:
+        """The name of the finding that it makes."""
 
     @property
     def threshold(self) -> float: ...
@@ -36,38 +41,25 @@ class Explainer(Protocol):
         """Return the score, the face as the detector saw it, and a heat map as in `Evidence`."""
 
 
-# Each package has `load(name)`. "differential-demorph" belongs to the package of "differential".
-_PACKAGES = {"morph": "morph", "differential": "differential", "liveness": "appearance"}
-# These have `load_folder(folder)`. Every other method is a baseline.
-_PACKAGES_BY_METHOD = {
-    "patch-networks": "morph",
-    "patch-resnet": "morph",
-    "fusion": "differential",
-    "recapture-network": "appearance",
-}
-
-
 def load_detector(source: DetectorSource) -> Detector:
-    """Load a shipped detector by name, or a folder written by `bonaface train`."""
-    family = source.partition("-")[0] if isinstance(source, str) else None
-    if (Path(source) / CARD_FILE).is_file() and source not in _PACKAGES:
-        card = Path(source).resolve() / CARD_FILE
-        return _trained(card.parent, card.stat().st_mtime_ns)
-    if family in _PACKAGES:
-        return cast(Detector, import_module(f"bonaface.detectors.{_PACKAGES[family]}").load(source))
+    """Load a shipped detector by name, such as "differential-demorph", or a trained model's folder."""
+    from bonaface.models.card import CARD_FILE
+
+    if source not in FINDINGS and (card := Path(source) / CARD_FILE).is_file():
+        return _load_folder(card.parent.resolve() / CARD_FILE, card.stat().st_mtime_ns)
+    if isinstance(source, str) and (kind := FINDINGS.get(source.partition("-")[0])):
+        return cast(Detector, import_module(kind.loader).load(source))
     raise UsageError(
-        f"'{source}' is not a detector: give {', '.join(_PACKAGES)}, or a folder written by 'bonaface train'."
+        f"'{source}' is not a detector: give {', '.join(FINDINGS)}, or a folder written by 'bonaface train'."
     )
 
 
 @cache
-def _trained(folder: Path, _changed_at: int) -> Detector:
-    if package := _PACKAGES_BY_METHOD.get(_Method.read(folder / CARD_FILE).method):
-        return cast(Detector, import_module(f"bonaface.detectors.{package}").load_folder(folder))
-    from bonaface.detectors.baselines import load_trained
+def _load_folder(card: Path, _changed_at: int) -> Detector:
+    from bonaface.models.card import CardMethod
 
-    return load_trained(folder)
-
-
-class _Method(JsonFile, extra="ignore"):
-    method: str
+    method = CardMethod.read(card).method
+    for kind in FINDINGS.values():
+        if method in kind.methods:
+            return cast(Detector, import_module(kind.loader).load_folder(card.parent))
+    return cast(Detector, import_module("bonaface.detectors.baselines").load_trained(card.parent))

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bonaface.detectors import DetectorSource, load_detector
+from bonaface.detectors import DetectorSource
 from bonaface.errors import InputError
-from bonaface.face import read_portrait
 from bonaface.media import PhotoSource
 from bonaface.profiles import Profile
 from bonaface.results import Finding, Match, Outcome
-from bonaface.screening.capture import examine, read_capture, usable_frames
-from bonaface.screening.document import check_portrait
+from bonaface.screening.screener import Screener
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,27 +26,8 @@ def judge(
     source: PhotoSource, live: PhotoSource | None, detector: DetectorSource, profile: Profile
 ) -> Judgement:
     """An input that cannot be read raises `InputError`."""
-    task = load_detector(detector).task
-    if task == "morph":
-        checked = check_portrait(read_portrait(source), profile, detector=detector)
-        assert checked.morph
-        return Judgement(checked.morph, checked.outcome, checked.reasons)
-    if task == "differential":
-        if live is None:
-            raise InputError("The row names no live capture.")
-        return _judge_pair(source, live, detector, profile)
-    seen = examine(source, profile, detector=detector).result
-    if seen.liveness is None:
-        raise InputError(" ".join(seen.reasons))
-    return Judgement(seen.liveness, seen.outcome, seen.reasons, seen.cues or {})
-
-
-def _judge_pair(
-    source: PhotoSource, live: PhotoSource, detector: DetectorSource, profile: Profile
-) -> Judgement:
-    from bonaface.screening.pair import judge_pair
-
-    document, frames = read_portrait(source), usable_frames(read_capture(live, profile)[0])[0]
-    judged = judge_pair(document, frames, detector, profile)
-    assert judged.differential
-    return Judgement(judged.differential, judged.outcome, judged.reasons, match=judged.match)
+    result = Screener(profile).run_detector(detector, source, live)
+    if result.outcome is Outcome.ERROR:
+        raise InputError(" ".join(result.reasons))
+    (finding,) = result.findings.values()
+    return Judgement(finding, result.outcome, result.reasons, result.cues or {}, result.match)

@@ -10,7 +10,13 @@ from bonaface.json_files import Fraction, JsonFile
 SHIPPED = Path(__file__).parent / "shipped"
 CARD_FILE = "model.json"
 
-Task = Literal["morph", "differential", "liveness"]
+Task = Literal["morph", "differential", "liveness", "matcher"]
+
+
+class CardMethod(JsonFile, extra="ignore"):
+    """As much of any card as it takes to choose its loader."""
+
+    method: str
 
 
 class ModelCard(JsonFile):

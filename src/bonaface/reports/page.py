@@ -1,6 +1,5 @@
 """What every report shares: templates that escape all text, one style, and safe writing."""
 
-import os
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bonaface import __version__
-from bonaface.errors import UsageError
-from bonaface.files import write_atomically
+from bonaface.files import check_output, write_atomically
 
 TEMPLATES = Path(__file__).parent / "templates"
 STYLE = TEMPLATES / "style.css"
@@ -43,19 +41,15 @@ def render(template: str, *, title: str, **values: object) -> str:
 
 def check_report_path(path: Path) -> None:
     """Refuse a path that holds anything but an earlier report. Call this before the work starts."""
-    folder = next(each for each in path.absolute().parents if each.exists()) if path.name else path
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise UsageError(f"{path} cannot be written: {folder} is not a folder that you may write to.")
-    if not path.exists():
-        return
-    if path.is_file():
-        with path.open("rb") as file:
-            head = file.read(400)
-        if not head or _MARK in head:
-            return
-    raise UsageError(f"{path} exists and is not a bonaface report. Choose another name, or delete it.")
+    check_output(path, suffixes=(".html", ".htm"), replaces=_is_report, kind="a bonaface report")
 
 
 def write_report(path: Path, template: str, *, title: str, **values: object) -> None:
+    """Write a page that only its owner can read, since a report may hold faces and names."""
     check_report_path(path)
-    write_atomically(path, render(template, title=title, **values))
+    write_atomically(path, render(template, title=title, **values), private=True)
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _MARK in file.read(400)

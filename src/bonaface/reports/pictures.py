@@ -20,7 +20,7 @@ def evidence_uris(evidence: Evidence | None) -> dict[str, str]:
     """Each picture that there is, under its name in `Evidence`."""
     pictures = {part.name: getattr(evidence, part.name) for part in fields(evidence)} if evidence else {}
     return {
-        name: heat_map_uri(picture) if name == "heat_map" else photo_uri(picture)
+        name: heat_map_uri(picture) if name.endswith("heat_map") else photo_uri(picture)
         for name, picture in pictures.items()
         if picture is not None
     }

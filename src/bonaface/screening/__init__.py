@@ -1,1 +1,1 @@
-"""Quality, findings and a profile in, an outcome out."""
+"""The `Screener`: each step adds its findings to a `Case`, and `decide` turns them into the outcome."""

@@ -1,76 +1,56 @@
-"""Checking a document photo."""
+"""The findings of a document photo alone."""
 
-import os
-from dataclasses import replace
+from dataclasses import dataclass
 
-from bonaface.detectors import DetectorSource, Explainer, load_detector
-from bonaface.errors import InputError, UsageError
+from bonaface.detectors import Explainer, load_detector
+from bonaface.detectors.findings import findings_that_read
 from bonaface.face import Framing, Portrait, align, read_portrait
 from bonaface.media import PhotoSource
-from bonaface.profiles import Profile, ProfileSource, load_profile
-from bonaface.quality import LIMITS, assess
+from bonaface.quality import LIMITS, Limits, assess
 from bonaface.quality.limits import judge
-from bonaface.results import CheckResult, Evidence, Finding, Outcome
-from bonaface.screening.outcome import decide
+from bonaface.results import Finding, Quality
+from bonaface.screening.case import Case
 
 SHOWN = Framing(288, 368, eye_distance=112, eye_height=168)
 
 
-def check(
-    photo: PhotoSource,
-    live: PhotoSource | None = None,
-    *,
-    profile: ProfileSource = None,
-    detector: DetectorSource | None = None,
-    explain: bool = False,
-) -> CheckResult:
-    """Check a document photo for morphing and, given a `live` photo or clip, against the person.
+@dataclass(frozen=True, slots=True)
+class Document:
+    portrait: Portrait | None
+    quality: Quality
+    """Against the profile's limits."""
 
-    A photo is a path, a file's bytes, a Pillow image or an RGB uint8 array. One that cannot be read gives
-    the outcome `error`. `detector` is a folder from `bonaface train`. `explain` adds pictures as `evidence`.
-    """
-    settings = load_profile(profile)
-    path = path_of(photo)
-    try:
-        portrait = read_portrait(photo)
-    except InputError as error:
-        return CheckResult(path=path, live=path_of(live), outcome=Outcome.ERROR, reasons=(str(error),))
-    for_capture = live is not None and detector and load_detector(detector).task != "morph"
-    single = check_portrait(portrait, settings, detector=None if for_capture else detector, explain=explain)
-    result = replace(single, path=path, live=path_of(live))
-    if live is None:
-        return result
-    from bonaface.screening.pair import add_live
-
-    return add_live(result, portrait, live, profile=settings, explain=explain, detector=detector)
+    @property
+    def can_be_judged(self) -> bool:
+        """A stricter profile asks for a retake, but must not hide a morph that the detector can see."""
+        return held_to(self.quality, LIMITS["default"]).acceptable
 
 
-def check_portrait(
-    portrait: Portrait | None,
-    profile: Profile,
-    *,
-    detector: DetectorSource | None = None,
-    explain: bool = False,
-) -> CheckResult:
-    """The single-photo check, on a photo that is already analysed."""
-    model = load_detector(detector or "morph")
-    if model.task != "morph":
-        raise UsageError(f"'{detector}' is a {model.task} detector; this check needs one for single morphs.")
-    threshold = profile.threshold_for(model.identity, model.threshold)
-    score = evidence = None
-    if portrait and explain and isinstance(model, Explainer):
-        score, face, heat_map = model.explain(portrait, threshold)
-        evidence = Evidence(face, heat_map)
+def held_to(quality: Quality, limits: Limits) -> Quality:
+    """Judge the same measures by other limits."""
+    return judge(quality.measures, limits) if quality.measures else quality
+
+
+def examine_document(case: Case, photo: PhotoSource, picture: str | None = None) -> Document:
+    """Read a photo, and add its quality and findings to the case. `picture` names it in reasons."""
+    portrait = read_portrait(photo)
+    document = Document(portrait, assess(portrait, LIMITS[case.profile.quality]))
+    case.details["quality"] = document.quality
+    case.add_problems(picture, document.quality.problems.values())
+    case.note_turn(picture, portrait)
+    for name in findings_that_read("photo"):
+        if name in case.detectors:
+            case.findings[name] = _finding(case, name, document)
+    if case.explain and portrait and "face" not in case.pictures:
+        case.pictures["face"] = align(portrait, SHOWN).pixels
+    return document
+
+
+def _finding(case: Case, name: str, document: Document) -> Finding:
+    detector, portrait, score = load_detector(case.detectors[name]), document.portrait, None
+    threshold = case.threshold(detector.identity, detector.threshold)
+    if portrait and case.explain and isinstance(detector, Explainer):
+        score, case.pictures["face"], case.pictures["heat_map"] = detector.explain(portrait, threshold)
     elif portrait:
-        score = model.score(portrait)
-        evidence = Evidence(align(portrait, SHOWN).pixels) if explain else None
-    quality = assess(portrait, LIMITS[profile.quality])
-    # A stricter profile asks for a retake, but must not hide a morph that the detector can see.
-    reliable = portrait is not None and judge(quality.measures, LIMITS["default"]).acceptable
-    morph = Finding.at_threshold(score, threshold, model.identity, reliable=reliable)
-    outcome, reasons = decide({"morph": morph}, problems=list(quality.problems.values()))
-    return CheckResult(outcome=outcome, reasons=reasons, quality=quality, morph=morph, evidence=evidence)
-
-
-def path_of(source: object) -> str | None:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        score = detector.score(portrait)
+    return Finding.at_threshold(score, threshold, detector.identity, reliable=document.can_be_judged)

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 
 from bonaface import __version__
 from bonaface.errors import BonafaceError
-from bonaface.profiles import Profile
+from bonaface.screening.screener import Screener
 from bonaface.server import jobs, pages, review, verbs
 from bonaface.server.metrics import Measured
 from bonaface.server.queue import AlreadyDecidedError, QueueError, ReviewQueue, UnknownCaseError
@@ -38,10 +38,9 @@ _operations = APIRouter()
 
 @contextmanager
 def open_service(
-    profile: Profile,
+    screener: Screener,
     *,
     workers: int,
-    detector: str | None = None,
     backlog: int = 64,
     max_held_bytes: int = 2**30,
     queue: Path | None = None,
@@ -54,10 +53,10 @@ def open_service(
         if cases:
             stack.callback(cases.close)
         pool = Workers(
-            workers, partial(jobs.prepare, profile, detector), backlog=backlog, max_held_bytes=max_held_bytes
+            workers, partial(jobs.prepare, screener), backlog=backlog, max_held_bytes=max_held_bytes
         )
         stack.enter_context(closing(pool)).start()
-        yield Service(profile, pool, cases, detector, has_token, UploadMemory(max_held_bytes))
+        yield Service(screener, pool, cases, has_token, UploadMemory(max_held_bytes))
 
 
 def create_app(service: Service) -> FastAPI:
@@ -85,7 +84,7 @@ async def health(service: Shared) -> Health:
     """The service listens only once its workers have loaded their models."""
     queue = service.queue is not None
     return Health(
-        version=__version__, profile=service.profile.name, workers=service.workers.count, queue=queue
+        version=__version__, profile=service.screener.profile.name, workers=service.workers.count, queue=queue
     )
 
 

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-import bonaface
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.batch.worker import TIMEOUT_S
-from bonaface.profiles import Profile
 from bonaface.reports.measures import describe
-from bonaface.results import Decision, LivenessResult, Outcome, Result
-from bonaface.screening.outcome import decide
+from bonaface.results import Outcome, Result
+from bonaface.screening.screener import Screener
 
 if TYPE_CHECKING:
     from bonaface.presentation.challenge import Challenge
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
 Verb = Literal["check", "compare", "liveness"]
 
 _WHOLE_SIDE = 2000
-_TOO_EARLY = "The video arrived before the prompts could have been followed, so it was made beforehand."
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +29,7 @@ class Upload:
 class Job:
     verb: Verb
     uploads: Mapping[str, Upload]
-    profile: Profile
-    detector: str | None
+    screener: Screener
     explain: bool
     keep_review: bool
     """Whether the outcome `review` needs pictures for the queue, even without `explain`."""
@@ -52,30 +48,26 @@ class Job:
         if not wanted or result.outcome is Outcome.ERROR:
             return record, {}
         measures = record["quality"]["measures"] if "quality" in record else {}
-        in_words = {name: describe(name, value) for name, value in measures.items()}
+        in_words = {
+            name: describe(name, value) for name, value in measures.items() if name != "skin_lightness"
+        }
         return record, {"pictures": self._pictures(result), "measures": in_words}
 
     def _result(self) -> Result:
-        profile, explain = self.profile, self.explain or self.keep_review
-        if self.verb == "compare":
-            return bonaface.compare(
-                self.uploads["photo"].content, self.uploads["live"].content, profile=profile
-            )
-        if self.verb == "check":
-            photo, live = self.uploads["photo"], self.uploads.get("live")
-            checked = bonaface.check(
-                photo.content,
-                live.content if live else None,
-                profile=profile,
-                detector=self.detector,
-                explain=explain,
-            )
-            return replace(checked, path=photo.name, live=live.name if live else None)
+        screener, explain = self.screener, self.explain or self.keep_review
+        photo, live = self.uploads.get("photo"), self.uploads.get("live")
+        options: dict[str, Any] = {
+            "explain": explain,
+            "challenge": self.challenge,
+            "too_early": self.too_early,
+        }
+        if photo and live and self.verb == "compare":
+            return screener.compare(photo.content, live.content)
+        if photo:
+            result = screener.check(photo.content, live.content if live else None, **options)
+            return replace(result, path=photo.name, live=live.name if live else None)
         capture = self.uploads["live"]
-        result = bonaface.liveness(
-            capture.content, profile=profile, explain=explain, challenge=self.challenge
-        )
-        return replace(_made_beforehand(result) if self.too_early else result, path=capture.name)
+        return replace(screener.liveness(capture.content, **options), path=capture.name)
 
     def _pictures(self, result: Result) -> dict[str, str]:
         from bonaface.reports.pictures import evidence_uris
@@ -83,26 +75,12 @@ class Job:
         return evidence_uris(result.evidence) | dict(map(_whole_picture, self.uploads, self.uploads.values()))
 
 
-def prepare(profile: Profile, detector: str | None) -> None:
+def prepare(screener: Screener) -> None:
     """Load what the single-photo check needs. The matcher waits: that check must work without it."""
     import numpy as np
 
     fetch_face_models()
-    bonaface.check(np.zeros((256, 256, 3), np.uint8), profile=profile, detector=detector)
-
-
-def _made_beforehand(result: LivenessResult) -> LivenessResult:
-    if not result.cues or "challenge" not in result.cues:
-        return result
-    cue = replace(result.cues["challenge"], score=1.0, decision=Decision.ATTACK, reason=_TOO_EARLY)
-    fused = result.liveness and replace(
-        result.liveness, score=1.0, decision=Decision.ATTACK, reason=_TOO_EARLY
-    )
-    earlier = result.reasons if result.outcome is Outcome.REVIEW else ()
-    outcome, reasons = decide({"challenge": cue}, suspicions=earlier)
-    return replace(
-        result, outcome=outcome, reasons=reasons, liveness=fused, cues={**result.cues, "challenge": cue}
-    )
+    screener.check(np.zeros((256, 256, 3), np.uint8))
 
 
 def _whole_picture(field: str, upload: Upload) -> tuple[str, str]:

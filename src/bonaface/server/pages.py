@@ -27,7 +27,7 @@ def _page(name: str) -> Callable[[Request, Shared], HTMLResponse]:
         html = _templates.get_template(f"{name}.html").render(
             page=name,
             api=request.app.openapi(),
-            profile=service.profile.name,
+            profile=service.screener.profile.name,
             retention_days=service.queue and service.queue.retention_days,
             version=__version__,
         )

@@ -60,7 +60,7 @@ def erase_case(id: str, queue: Queue) -> None:
 @router.get("/cases/{id}/explanation", summary="Show a case's pictures")
 def explain_case(id: str, queue: Queue) -> Explanation:
     """What `explain` would have added to the result."""
-    return Explanation(**queue.explanation(id))
+    return Explanation.of(queue.case(id).result, queue.explanation(id))
 
 
 @router.get(

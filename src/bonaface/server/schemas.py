@@ -1,9 +1,12 @@
 """The shapes of the API's answers, for the OpenAPI description."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
+from bonaface.detectors.findings import FINDINGS, findings_that_read
+from bonaface.reports.cases import case_html
 from bonaface.results import Blink, Finding, Match, Outcome, Quality
 
 
@@ -15,6 +18,14 @@ class Explanation(BaseModel):
         "`whole_live` or a video's `first_frame`, show the uploads."
     )
     measures: dict[str, list[str]] = Field(description="Each quality measure's label, and value with unit.")
+    html: str = Field(
+        description="The case as the pages draw it. Each `data-picture` names one of `pictures`."
+    )
+
+    @classmethod
+    def of(cls, record: dict[str, Any], made: dict[str, Any]) -> Self:
+        """Complete what a job `made` for a result. Only that is stored, so old cases get today's drawing."""
+        return cls(**made, html=case_html(record, made["pictures"]))
 
 
 class Answer(BaseModel):
@@ -22,31 +33,36 @@ class Answer(BaseModel):
 
     outcome: Outcome
     reasons: list[str]
+    notes: list[str] | None = Field(None, description="What else to know, whatever the outcome.")
     case: str | None = Field(None, description="The id of the case, if one was put in the review queue.")
     explanation: Explanation | None = Field(None, description="Only with `explain`.")
-
-
-class CheckAnswer(Answer):
-    path: str | None = Field(None, description="The name of the uploaded photo.")
-    quality: Quality | None = None
-    morph: Finding | None = None
-    live: str | None = Field(None, description="The name of the uploaded live capture.")
-    match: Match | None = None
-    differential: Finding | None = None
-    liveness: Finding | None = None
 
 
 class CompareAnswer(Answer):
     match: Match | None = None
 
 
-class LivenessAnswer(Answer):
-    path: str | None = Field(None, description="The name of the uploaded capture.")
+class _CaptureAnswer(Answer):
+    path: str | None = Field(None, description="The name of the uploaded file.")
     quality: Quality | None = None
-    liveness: Finding | None = None
-    cues: dict[str, Finding] | None = None
+    cues: dict[str, Finding] | None = Field(None, description="What `liveness` was fused from.")
     blinks: list[Blink] | None = None
-    notes: list[str] | None = None
+
+
+class _PairAnswer(_CaptureAnswer, CompareAnswer):
+    live: str | None = Field(None, description="The name of the uploaded live capture.")
+    live_quality: Quality | None = None
+
+
+def _with_findings(title: str, base: type[Answer], names: Iterable[str]) -> type[Answer]:
+    parts: dict[str, Any] = {
+        name: (Finding | None, Field(None, description=FINDINGS[name].label)) for name in names
+    }
+    return create_model(title, __base__=base, **parts)
+
+
+CheckAnswer = _with_findings("CheckAnswer", _PairAnswer, FINDINGS)
+LivenessAnswer = _with_findings("LivenessAnswer", _CaptureAnswer, findings_that_read("capture"))
 
 
 class Prompt(BaseModel):

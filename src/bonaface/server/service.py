@@ -10,12 +10,13 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse
 
 from bonaface.errors import InputError
-from bonaface.profiles import Profile
 from bonaface.results import Outcome, Result
+from bonaface.screening.screener import Screener
 from bonaface.server.challenges import ChallengeBook
 from bonaface.server.jobs import Job, Upload, Verb
 from bonaface.server.metrics import Metrics
 from bonaface.server.queue import ReviewQueue
+from bonaface.server.schemas import Explanation
 from bonaface.server.upload_memory import UploadMemory
 from bonaface.server.uploads import Form
 from bonaface.server.workers import Workers
@@ -23,10 +24,9 @@ from bonaface.server.workers import Workers
 
 @dataclass(frozen=True, slots=True)
 class Service:
-    profile: Profile
+    screener: Screener
     workers: Workers
     queue: ReviewQueue | None = None
-    detector: str | None = None
     has_token: bool = False
     memory: UploadMemory = field(default_factory=UploadMemory)
     challenges: ChallengeBook = field(default_factory=ChallengeBook)
@@ -38,7 +38,7 @@ class Service:
             yield await form.read(request.headers, body)
 
     def job(self, verb: Verb, uploads: dict[str, Upload], *, explain: bool) -> Job:
-        return Job(verb, uploads, self.profile, self.detector, explain, keep_review=self.queue is not None)
+        return Job(verb, uploads, self.screener, explain, keep_review=self.queue is not None)
 
     async def answer(self, request: Request, job: Job) -> JSONResponse:
         """Run a job, and store its case before the caller hears of it."""
@@ -54,7 +54,9 @@ class Service:
             return JSONResponse(body | {"detail": " ".join(body["reasons"])}, 422)
         if self.queue and body["outcome"] == Outcome.REVIEW:
             body["case"] = await run_in_threadpool(self.queue.add, job.verb, body, job.uploads, explanation)
-        return JSONResponse(body | {"explanation": explanation} if job.explain else body)
+        if job.explain:
+            body["explanation"] = Explanation.of(body, explanation).model_dump()
+        return JSONResponse(body)
 
 
 async def _service(request: Request) -> Service:

@@ -3,7 +3,8 @@ import { announce, resultView } from "./result.js";
 
 const [start, preview, progress] = ["start", "preview", "progress"].map(byId);
 const stage = preview.parentElement;
-const FORMATS = ["video/webm;codecs=vp8", "video/mp4", "video/webm"];
+// MP4 comes first, since iOS 18.4 and 18.5 record WebM turned on its side.
+const FORMATS = ["video/mp4", "video/webm;codecs=vp8", "video/webm"];
 const CAMERA_FAULTS = {
   NotAllowedError: "This page may not use the camera. Allow it in the browser's settings and try again.",
   NotFoundError: "No camera was found.",

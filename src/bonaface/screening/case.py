@@ -1,0 +1,90 @@
+"""All that is collected about one applicant before the decision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from bonaface.errors import InputError, OutdatedModelError
+from bonaface.results import Decision, Evidence, Finding, Match, Result
+from bonaface.screening.outcome import decide
+
+if TYPE_CHECKING:
+    from bonaface.detectors import DetectorSource
+    from bonaface.face import Portrait
+    from bonaface.profiles import Profile
+
+DOCUMENT, CAPTURE = "Document photo", "Live capture"
+
+
+@dataclass(slots=True)
+class Case:
+    profile: Profile
+    detectors: Mapping[str, DetectorSource]
+    """The detector of each finding that is wanted."""
+    explain: bool = False
+
+    findings: dict[str, Finding] = field(default_factory=dict)
+    match: Match | None = None
+    errors: list[str] = field(default_factory=list)
+    suspicions: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    """Further fields of the `Result`. They have no say in the outcome."""
+    pictures: dict[str, Any] = field(default_factory=dict)
+    """Fields of `Evidence`."""
+
+    def threshold(self, model: str, default: float) -> float:
+        """Return the profile's threshold for a model, and note one that was chosen for other weights."""
+        if advice := self.profile.renewal_advice(model):
+            self.notes.append(advice)
+        return self.profile.threshold_for(model, default)
+
+    def add_problems(self, picture: str | None, advice: Iterable[str]) -> None:
+        """Ask for a retake. `picture` names the one that is meant, where there are two."""
+        self.problems += (_about(picture, each) for each in advice)
+
+    def note_turn(self, picture: str | None, portrait: Portrait | None) -> None:
+        """Say so if a face was judged another way up than its file shows it."""
+        if portrait and portrait.turned:
+            turned = f"The picture was turned {portrait.turned} degrees clockwise to set the face upright."
+            self.notes.append(_about(picture, turned))
+
+    def outdated(self, name: str, error: OutdatedModelError) -> Finding:
+        """Return the finding of a model that cannot work until it is renewed. It never passes."""
+        self.notes.append(str(error))
+        return Finding(None, 1.0, Decision.UNDETERMINED, name, str(error))
+
+    @contextmanager
+    def reading(self, picture: str | None = None) -> Iterator[None]:
+        """End the block at an unreadable input, and keep what has been collected."""
+        try:
+            yield
+        except InputError as error:
+            self.errors.append(_about(picture, str(error)))
+
+    def result(self) -> Result:
+        """Decide."""
+        outcome, reasons = decide(
+            self.findings,
+            match=self.match,
+            errors=self.errors,
+            suspicions=self.suspicions,
+            problems=self.problems,
+        )
+        return Result(
+            outcome=outcome,
+            reasons=reasons,
+            findings=self.findings,
+            match=self.match,
+            notes=tuple(dict.fromkeys(self.notes)) or None,
+            evidence=Evidence(**self.pictures) if self.pictures else None,
+            **self.details,
+        )
+
+
+def _about(picture: str | None, sentence: str) -> str:
+    return f"{picture}: {sentence}" if picture else sentence

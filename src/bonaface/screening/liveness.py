@@ -1,0 +1,139 @@
+"""The findings of a live capture alone: the cues, and `liveness`, which is fused from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from statistics import median
+from typing import TYPE_CHECKING
+
+from bonaface.detectors import Detector, Explainer, load_detector
+from bonaface.detectors.appearance.camera_model import load_camera_model
+from bonaface.detectors.appearance.network import AppearanceDetector
+from bonaface.detectors.findings import findings_that_read
+from bonaface.errors import OutdatedModelError
+from bonaface.presentation.fusion import fuse
+from bonaface.results import Decision, Finding
+from bonaface.screening.capture import Capture
+from bonaface.screening.case import Case
+
+if TYPE_CHECKING:
+    from bonaface.presentation.challenge import Challenge
+    from bonaface.presentation.clip import Clip
+
+_REASONS = {
+    "appearance": {
+        Decision.ATTACK: "The capture shows signs of a print, a screen or a paper mask.",
+        Decision.BONA_FIDE: "The face and its surroundings show no sign of paper or a screen.",
+    },
+    "unknown_attack": {
+        Decision.ATTACK: "The capture is unlike this camera's genuine captures.",
+        Decision.BONA_FIDE: "The capture is like this camera's genuine captures.",
+    },
+}
+_EVEN_ODDS = 0.5
+_DOUBTFUL = "It is unclear whether the face is live. Take it again in even light, before a plain background."
+_TOO_POOR = "The capture cannot be judged as it is."
+_TOO_EARLY = "The video arrived before the prompts could have been followed, so it was made beforehand."
+_NO_VIDEO = Finding(None, 1.0, Decision.UNDETERMINED, "challenge", "A challenge needs a video, not a photo.")
+_OWN_KINDS = "no attacks but those that this detector was trained with"
+_NO_PRESENCE = "An uploaded file cannot prove that anyone was present: only a challenge does."
+
+
+def examine_liveness(
+    case: Case,
+    capture: Capture,
+    picture: str | None = None,
+    *,
+    challenge: Challenge | None = None,
+    too_early: bool = False,
+) -> None:
+    """Add a capture's findings to the case. `too_early` says that it cannot have followed the challenge."""
+    for name in findings_that_read("capture"):
+        if name not in case.detectors:
+            continue
+        detector = load_detector(case.detectors[name])
+        scores = map(detector.score, capture.portraits)
+        finding = _over_frames(case, scores, detector.identity, detector.threshold)
+        if name == "liveness":
+            cues = case.details["cues"] = _cues(case, capture, detector, finding, challenge, too_early)
+            finding = fuse(cues)
+            case.notes += [_scope(detector), *(() if challenge else (_NO_PRESENCE,))]
+            if case.explain and capture.portraits and isinstance(detector, Explainer):
+                names = ("live_view", "live_heat_map") if picture else ("face", "heat_map")
+                _, *pictures = detector.explain(capture.portraits[0], finding.threshold)
+                case.pictures.update(zip(names, pictures, strict=True))
+        elif capture.problems:
+            finding = _withheld(finding)
+        if finding.decision is Decision.UNDETERMINED and finding.reason and not capture.problems:
+            case.add_problems(picture, [finding.reason])
+        case.findings[name] = finding
+
+
+def _cues(
+    case: Case,
+    capture: Capture,
+    detector: Detector,
+    appearance: Finding,
+    challenge: Challenge | None,
+    too_early: bool,
+) -> dict[str, Finding]:
+    cues = {"appearance": _with_reason("appearance", appearance)}
+    cues |= _camera_cue(case, capture) | _video_cues(capture.clip, challenge)
+    if capture.problems:
+        cues = {name: _withheld(cue) for name, cue in cues.items()}
+    elif isinstance(detector, AppearanceDetector):
+        cues["appearance"] = _unless_doubtful(cues["appearance"])
+    if too_early:
+        cues["challenge"] = replace(cues["challenge"], score=1.0, decision=Decision.ATTACK, reason=_TOO_EARLY)
+    return cues
+
+
+def _over_frames(case: Case, scores: Iterable[float], model: str, threshold: float) -> Finding:
+    score = median(known) if (known := list(scores)) else None
+    return Finding.at_threshold(score, case.threshold(model, threshold), model, reliable=True)
+
+
+def _with_reason(cue: str, finding: Finding) -> Finding:
+    return replace(finding, reason=_REASONS[cue].get(finding.decision, "No face was seen."))
+
+
+def _camera_cue(case: Case, capture: Capture) -> dict[str, Finding]:
+    if not case.profile.one_class:
+        return {}
+    try:
+        camera = load_camera_model(case.profile.one_class)
+    except OutdatedModelError as error:
+        return {"unknown_attack": case.outdated("camera", error)}
+    scores = map(camera.score, capture.portraits)
+    finding = _over_frames(case, scores, camera.card.identity, camera.card.threshold)
+    return {"unknown_attack": _with_reason("unknown_attack", finding)}
+
+
+def _video_cues(clip: Clip | None, challenge: Challenge | None) -> dict[str, Finding]:
+    if clip is None:
+        return {"challenge": _NO_VIDEO} if challenge else {}
+    from bonaface.presentation.challenge import verify_challenge
+    from bonaface.presentation.cues import life_signs_cue, motion_cue
+
+    cues = {"motion": motion_cue(clip), "life_signs": life_signs_cue(clip)}
+    return cues | ({"challenge": verify_challenge(challenge, clip)} if challenge else {})
+
+
+def _unless_doubtful(finding: Finding) -> Finding:
+    """A score may be too low to accuse anyone, but a face that the network takes for a copy must not pass."""
+    if finding.decision is Decision.BONA_FIDE and (finding.score or 0) >= _EVEN_ODDS:
+        return replace(finding, decision=Decision.UNDETERMINED, reason=_DOUBTFUL, doubtful=True)
+    return finding
+
+
+def _withheld(cue: Finding) -> Finding:
+    """A poor capture keeps its scores, but is neither accused nor passed."""
+    if cue.decision is Decision.UNDETERMINED:
+        return cue
+    return replace(cue, decision=Decision.UNDETERMINED, reason=_TOO_POOR)
+
+
+def _scope(detector: Detector) -> str:
+    kinds = detector.card.tested_on if isinstance(detector, AppearanceDetector) else _OWN_KINDS
+    return f"Tested on {kinds}. Nothing is claimed for 3D masks or generated video."
