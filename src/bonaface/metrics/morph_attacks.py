@@ -52,9 +52,8 @@ def fmmpmr_all_attempts(attempts: Attempts) -> float:
 def attack_potential(matchers: Sequence[Attempts]) -> Floats:
     """Row r, column c: the share of morphs that c matchers accept in r attempts by each contributor.
 
-    Both count from 1 and mean "at least". Row r is of the morphs whose contributors all made r attempts.
+    Both count from 1 and mean "at least". The rows stop at the fewest attempts that any contributor made.
     """
     matches = np.sort([attempts.fewest_matches() for attempts in matchers], axis=0)[::-1]
-    made = matchers[0].fewest_attempts()
-    rows = range(1, made.max() + 1)
-    return np.array([(matches >= needed).sum(1) / (made >= needed).sum() for needed in rows])
+    rows = range(1, min(attempts.made.min() for attempts in matchers) + 1)
+    return np.array([(matches >= needed).mean(1) for needed in rows])
