@@ -1,4 +1,5 @@
 import re
+import shutil
 from collections import Counter
 from dataclasses import replace
 from itertools import product
@@ -154,6 +155,19 @@ def test_a_folder_holds_the_study_and_is_never_built_over(built, manifest):
     assert all((folder / photo).is_file() for trial in study.trials for photo in trial.photos)
     with pytest.raises(UsageError, match="already holds files"):
         build_study(manifest, folder, pairs=8)
+
+
+def test_a_build_that_was_cut_off_is_made_again(built, manifest, tmp_path):
+    shutil.copytree(built[1], half := tmp_path / "half")
+    (half / "study.json").rename(half / ".0123abcd.part")
+    wording = (half / "wording.json").read_text()
+    (half / "wording.json").write_text(wording.replace("Thank you", "Thanks"))
+    with pytest.raises(UsageError, match="already holds files"):
+        build_study(manifest, half, pairs=8)
+    (half / "wording.json").write_text(wording)
+    shutil.copy(half / "stimuli/t001-left.jpg", half / "stimuli/t099-left.jpg")
+    assert build_study(manifest, half, pairs=8).id == built[0].id
+    assert {path.name for path in half.rglob("*")} == {path.name for path in built[1].rglob("*")}
 
 
 def test_morphs_and_baselines_are_cropped_and_sharpened_alike(portraits):

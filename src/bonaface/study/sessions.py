@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from bonaface.datasets import Row, csv_line, open_table
-from bonaface.errors import BonafaceError, TableError, TooLargeError, UsageError
+from bonaface.errors import BonafaceError, TableError, TooLargeError
+from bonaface.files import locked
 from bonaface.study.folder import RESPONSES_FILE, Study, Trial
 
 MAX_PARTICIPANTS = 100_000
@@ -43,10 +42,9 @@ class Participant:
 
 def sole_writer(folder: Path) -> AbstractContextManager[object]:
     """Hold the folder. A second server would not know this one's participants, and could cut its rows."""
-    try:
-        return FileLock(folder / ".running").acquire(blocking=False)
-    except Timeout as error:
-        raise UsageError(f"Another 'study run' is writing to {folder}. One serves many people.") from error
+    return locked(
+        folder / ".running", busy=f"Another 'study run' is writing to {folder}. One serves many people."
+    )
 
 
 class Sessions:

@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri
 from bonaface.arrays import Floats
 from bonaface.datasets import write_table
 from bonaface.errors import UsageError
+from bonaface.files import check_output
 from bonaface.study.folder import IMAGE_TYPES, SCALE_POINTS
 from bonaface.study.responses import COLUMNS, SIMULATED
 from bonaface.study.statistics import mixed_anova, own_group_advantage, rating_auc
@@ -141,8 +142,7 @@ def estimate_power(design: Design, *, runs: int = 1000, seed: int = 0) -> Power:
 
 def write_simulated(path: Path, design: Design, groups: Sequence[str], *, seed: int = 0) -> None:
     """Write one simulated study's answers, each row marked as simulated."""
-    if path.exists():
-        raise UsageError(f"{path} exists and may hold real answers. Choose another name, or delete it.")
+    check_output(path)
     ratings = draw_ratings(design, np.random.default_rng(seed))
     columns = (*COLUMNS, SIMULATED)
 
