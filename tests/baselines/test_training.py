@@ -42,22 +42,27 @@ def rewritten(manifest, name, change):
     return manifest.with_name(name)
 
 
+def without_live(manifest):
+    return rewritten(manifest, "single.csv", lambda lines: [lines[0].replace("live", "other"), *lines[1:]])
+
+
 @pytest.mark.parametrize("method", CLASSICAL)
 def test_each_method_learns_and_its_folder_gives_the_tested_scores(method, manifest, measured, tmp_path):
-    train(method, manifest, tmp_path, Settings(protocol="within", cache=measured))
+    source = manifest if METHODS[method].task == "differential" else without_live(manifest)
+    train(method, source, tmp_path, Settings(protocol="within", cache=measured))
     tested = score_files.read_scores(tmp_path / score_files.TEST_FILE)
     assert auc(*score_files.by_class(tested)) == 1
     detector, first = load_trained(tmp_path), tested[0]
     assert detector.task == METHODS[method].task
-    assert detector.score(read_portrait(first.row.path), read_portrait(first.row.live)) == pytest.approx(
-        first.score
-    )
+    assert detector.score(
+        read_portrait(first.row.path), first.row.live and read_portrait(first.row.live)
+    ) == pytest.approx(first.score)
     genuine, _ = score_files.by_class(score_files.read_scores(tmp_path / score_files.VALIDATION_FILE))
     assert (len(genuine), bpcer(genuine, detector.threshold)) == (8, 0)
 
 
 def test_the_command_trains_without_torch_and_reports_what_it_left_out(manifest, tmp_path):
-    faulty = rewritten(manifest, "faulty.csv", lambda lines: [*lines[:9], "gone.jpg,,attack,mild,p0"])
+    faulty = rewritten(manifest, "faulty.csv", lambda lines: [*lines[:9], "gone\x1b[2J.jpg,,attack,mild,p0"])
     # SciPy looks into `sys.modules` for PyTorch as it loads, so it must come first.
     script = "import sys, sklearn.svm, bonaface.cli; sys.modules['torch'] = None; bonaface.cli.main()"
 
@@ -66,10 +71,10 @@ def test_the_command_trains_without_torch_and_reports_what_it_left_out(manifest,
             [sys.executable, "-c", script, *map(str, words)], capture_output=True, text=True
         )
 
-    done = run("train", "lbp-svm", faulty, "--out", tmp_path, "--workers", 1)
+    done = run("train", "lbp-svm", faulty, "--out", tmp_path, "--workers", 1, "--false-alarm-rate", "1%")
     assert done.returncode == 0, done.stderr
     assert "Left out 1 of 9" in done.stderr
-    assert "gone.jpg" in done.stderr
+    assert "gone\\x1b[2J.jpg" in done.stderr
     assert {each.name for each in tmp_path.iterdir()} == {
         "model.json",
         "weights.npz",
@@ -93,7 +98,7 @@ def test_two_rows_without_subjects_are_enough(manifest, measured, tmp_path):
 
 def test_only_a_one_class_method_learns_without_attacks(manifest, measured, tmp_path):
     genuine = rewritten(
-        manifest, "genuine.csv", lambda lines: [line for line in lines if "attack" not in line]
+        without_live(manifest), "genuine.csv", lambda lines: [line for line in lines if "attack" not in line]
     )
     with pytest.raises(UsageError, match="10 usable bona fide rows and 0 attacks"):
         train("colour-lbp-svm", genuine, tmp_path, Settings(cache=measured))
@@ -125,6 +130,31 @@ def test_changed_labels_train_the_folder_anew(manifest, measured, model):
     before = load_trained(model).identity
     train("prnu", rewritten(manifest, "fewer.csv", lambda lines: lines[:-2]), model, Settings(cache=measured))
     assert load_trained(model).identity != before
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_photo_swapped_at_equal_size_and_time_is_measured_again(manifest, tmp_path):
+    def put(name, source):
+        (tmp_path / name).write_bytes(manifest.with_name(source).read_bytes().ljust(200_000, b"\0"))
+        os.utime(tmp_path / name, (0, 0))
+
+    (tiny := tmp_path / "tiny.csv").write_text("path,label\na.jpg,bona_fide\nb.jpg,attack\n")
+    put("a.jpg", "real0.jpg")
+    identities = set()
+    for attack in ("attack0.jpg", "attack1.jpg"):
+        put("b.jpg", attack)
+        train("prnu", tiny, tmp_path / "model", Settings(cache=tmp_path / "cache"))
+        identities.add(load_trained(tmp_path / "model").identity)
+    assert len(identities) == 2
+
+
+def test_a_liveness_method_learns_from_the_live_captures_of_pairs(manifest, measured, tmp_path):
+    rows = (f"real0.jpg,{kind}{n}.jpg,{kind},p{n}" for n in range(10) for kind in ("real", "attack"))
+    pairs = rewritten(manifest, "pairs.csv", lambda _: ["path,live,label,subject", *rows])
+    train("colour-lbp-svm", pairs, tmp_path, Settings(protocol="within", cache=measured))
+    tested = score_files.read_scores(tmp_path / score_files.TEST_FILE)
+    assert auc(*score_files.by_class(tested)) == 1
+    assert all(each.row.path.name.startswith("attack") == each.row.is_attack for each in tested)
 
 
 def test_added_rows_are_learnt_from_wherever_their_manifest_lies(manifest, measured, tmp_path):

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
 
-from bonaface.cli.display import printable
+from bonaface.terminal import printable
 
 if TYPE_CHECKING:
     from bonaface.reports.sheets import Sheet
@@ -49,3 +50,24 @@ def print_sheets(sheets: Iterable[Sheet]) -> None:
 def print_notes(notes: Iterable[str], *, as_json: bool) -> None:
     for note in notes:
         typer.echo(f"Note: {printable(note)}", err=as_json)
+
+
+class Measurement(Protocol):
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def show(result: Measurement, sheets: Iterable[Sheet], *, as_json: bool) -> None:
+    """Print a result as one line of JSON or as its tables, and then its notes."""
+    if as_json:
+        typer.echo(json.dumps(result.to_dict()))
+    else:
+        print_sheets(sheets)
+    print_notes(result.notes, as_json=as_json)
+
+
+def tell(news: str) -> None:
+    """Print a line to standard error."""
+    typer.echo(printable(news), err=True)

@@ -6,8 +6,11 @@ from typing import Annotated, Any, cast
 
 import typer
 
+from bonaface.cli.figures import rate, tell
 from bonaface.cli.options import Seed
-from bonaface.errors import UsageError, require
+from bonaface.errors import require
+from bonaface.files import check_output
+from bonaface.terminal import printable
 
 
 class Protocol(StrEnum):
@@ -52,7 +55,9 @@ def train(
         bool, typer.Option("--allow-shared-people", help="Keep a given split even if people recur in it.")
     ] = False,
     task: Annotated[Task | None, typer.Option(help="What the attacks are, if not the method's own.")] = None,
-    false_alarm_rate: Annotated[float, typer.Option(help="What the threshold is chosen for.")] = 0.01,
+    false_alarm_rate: Annotated[
+        float, typer.Option(parser=rate, metavar="RATE", help="What the threshold is chosen for, such as 1%.")
+    ] = 0.01,
     member: Annotated[list[str] | None, typer.Option(metavar="METHOD", help="For ensemble; repeat.")] = None,
     backbone: Annotated[
         list[str] | None,
@@ -95,7 +100,8 @@ def train(
         workers=workers,
     )
     for folder in baselines.train(method, manifest, out, settings):
-        typer.echo("\n".join(summary(folder)))
+        for line in summary(folder):
+            typer.echo(printable(line))
 
 
 def explain(
@@ -104,10 +110,15 @@ def explain(
     out: Annotated[Path, typer.Option(metavar="FILE.png", help="The picture to write. It shows the faces.")],
 ) -> None:
     """Show what a network that you trained looks at, by Grad-CAM and layer-wise relevance propagation."""
-    if out.suffix.lower() != ".png" or out.resolve() in [photo.resolve() for photo in photos]:
-        raise UsageError("--out must be a .png file, and none of the photos.")
+    check_output(out, suffixes=[".png"], apart_from=photos, replaces=_is_explanation, kind="from 'explain'")
     require("torch", "timm", "captum", "zennit", extra="train")
     from bonaface.training.baselines.attribution import draw_explanations
 
     draw_explanations(detector, photos, out)
-    typer.echo(f"Wrote {out}.", err=True)
+    tell(f"Wrote {out}.")
+
+
+def _is_explanation(path: Path) -> bool:
+    """Matplotlib names itself at the start of each PNG that it draws, and no camera does."""
+    with path.open("rb") as file:
+        return b"Matplotlib" in file.read(200)

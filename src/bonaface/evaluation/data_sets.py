@@ -1,5 +1,6 @@
 """What can be scored: a manifest, a public data set in its official layout, or folders named for classes."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -38,8 +39,13 @@ def open_data_set(
     protocol: str | None = None,
     require: Sequence[str] = (),
     labelled: bool = True,
+    captures: bool = False,
 ) -> DataSet:
-    """`split` keeps only the rows with that value in their `split` column. The rest is as for manifests."""
+    """Open a manifest or a folder. `require` and `labelled` are as for `iter_manifest`.
+
+    `split` keeps only the rows with that value in their `split` column. With `captures`, as liveness needs,
+    a row that names a live capture stands for that capture, and not for the document photo beside it.
+    """
     path = Path(location)
     if (path / "manifest.csv").is_file():
         path /= "manifest.csv"
@@ -55,9 +61,31 @@ def open_data_set(
         if column not in source.columns and column != "label":
             raise UsageError(f"{path} has no {column!r} column. This job needs a manifest with one.")
     source = replace(source, _read=partial(_in_split, source, split)) if split else source
+    source = replace(source, _read=partial(map, _as_capture, source)) if captures else source
     if next(iter(source), None) is None:
         raise UsageError(f"{path} holds no photos or videos.")
     return source
+
+
+def content_digest(path: Path) -> str:
+    """The SHA-256 of a file, or of those in a folder of frames. What cannot be read goes by its name."""
+    digest = hashlib.sha256()
+    try:
+        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+            if not file.is_file():  # Opening a pipe would wait for ever.
+                return str(path)
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+    except (OSError, ValueError):
+        return str(path)
+    return digest.hexdigest()
+
+
+def _as_capture(entry: Entry) -> Entry:
+    if entry.live is None:
+        return entry
+    cells = {**entry.cells, "path": entry.cells["live"], "live": ""}
+    return replace(entry, path=entry.live, live=None, cells=cells)
 
 
 def _in_split(source: DataSet, split: str) -> Iterator[Entry]:

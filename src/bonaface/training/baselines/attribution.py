@@ -125,7 +125,7 @@ def draw_explanations(folder: Path, photos: Sequence[Path], out: Path) -> None:
             row[2].imshow(relevance, cmap="bwr", vmin=-limit, vmax=limit)
     stream = BytesIO()
     figure.savefig(stream, format="png", dpi=110)
-    write_atomically(out, stream.getvalue())
+    write_atomically(out, stream.getvalue(), private=True)
 
 
 def _difference(logits: nn.Linear) -> nn.Linear:

@@ -1,8 +1,6 @@
 """Features on disk, one file a photo, so that an interrupted run loses none."""
 
-import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from io import BytesIO
@@ -16,6 +14,7 @@ from bonaface.batch import ordered_map
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry
 from bonaface.errors import InputError
+from bonaface.evaluation.data_sets import content_digest
 from bonaface.face import Portrait
 from bonaface.files import write_atomically
 from bonaface.models.card import sha256
@@ -38,6 +37,7 @@ class FeatureStore:
     workers: int | None = None
     faults: dict[tuple[Path, Path | None], str] = field(default_factory=dict)
     """Why a row gave no features."""
+    _stamps: dict[Path, str] = field(default_factory=dict)
 
     def fill(self, measures: Sequence[Measure], rows: Sequence[Entry]) -> None:
         """Work out what is missing, reading each photo once however many measures there are."""
@@ -75,8 +75,14 @@ class FeatureStore:
         return self.faults.get((row.path, row.live), "The row has no live photo.")
 
     def file(self, measure: Measure, row: Entry) -> Path:
-        sources = (stamp(row.path), stamp(row.live) if measure.paired else None, __version__)
+        sources = (self.stamp(row.path), self.stamp(row.live) if measure.paired else None, __version__)
         return self.folder / measure.function.__name__ / f"{sha256(ascii(sources).encode())[:32]}.npy"
+
+    def stamp(self, path: Path | None) -> str:
+        """A digest of what `path` holds, taken once in a run. A file's size and time can hide a change."""
+        if path and path not in self._stamps:
+            self._stamps[path] = content_digest(path)
+        return self._stamps[path] if path else ""
 
 
 load_array: Callable[[Path], Floats] = partial(np.load, allow_pickle=False)
@@ -86,15 +92,6 @@ def save_array(file: Path, values: Floats) -> None:
     stream = BytesIO()
     np.save(stream, values, allow_pickle=False)
     write_atomically(file, stream.getvalue(), private=True)
-
-
-def stamp(path: Path | None) -> tuple[object, ...]:
-    """Changes whenever the file does."""
-    if path is not None:
-        with suppress(OSError, ValueError):
-            status = path.stat()
-            return os.path.realpath(path), status.st_size, status.st_mtime_ns
-    return (str(path),)
 
 
 def _measure(job: tuple[Entry, list[tuple[Measure, Path]]]) -> list[Floats] | str:

@@ -6,13 +6,15 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
+from bonaface.terminal import printable
+
 Item = TypeVar("Item")
 
-_console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+_console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    _console.print(message)
+    _console.print(printable(message))
 
 
 def counted(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:

@@ -4,6 +4,7 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,19 @@ from bonaface.detectors.baselines.classifiers import WEIGHTS_FILES, open_classif
 from bonaface.detectors.baselines.methods import ENSEMBLE
 from bonaface.errors import BonafaceError, UsageError
 from bonaface.evaluation.data_sets import open_data_set
-from bonaface.files import write_atomically
+from bonaface.files import check_output_folder, write_atomically
 from bonaface.metrics import samples_needed, threshold_for_bpcer
 from bonaface.metrics.odds import log_odds, probability
-from bonaface.models.card import CARD_FILE, Task, sha256
+from bonaface.models.card import CARD_FILE, sha256
 from bonaface.models.packing import ARRAYS_FILE, pack
 from bonaface.training.baselines import score_files
 from bonaface.training.baselines.estimators import ensemble_weights
-from bonaface.training.baselines.feature_store import FeatureStore, stamp
+from bonaface.training.baselines.feature_store import FeatureStore
 from bonaface.training.baselines.fitting import Learner, measure_of
 from bonaface.training.baselines.progress import say
 from bonaface.training.baselines.protocols import Plan, leave_species_out, make_plan, marked_as_test
 from bonaface.training.baselines.score_files import Scored
-from bonaface.training.baselines.settings import Settings, check_settings
+from bonaface.training.baselines.settings import Settings, check_settings, task_of
 
 _UNFINISHED = ".unfinished"
 _WRITTEN = (CARD_FILE, *WEIGHTS_FILES, *score_files.FILES)
@@ -41,11 +42,12 @@ def train(method: str, manifest: Path, out: Path, settings: Settings | None = No
     After an interruption, the same call goes on from where it stopped.
     """
     settings = check_settings(method, settings or Settings())
-    if out.exists() and not out.is_dir():
-        raise UsageError(f"{out} is a file; --out must be a folder.")
+    for folder in filter(None, (out, settings.cache)):
+        check_output_folder(folder, replaces=bool)  # `_claim` looks at the files that a run would replace.
+    read = partial(_labelled_rows, captures=task_of(method, settings) == "liveness")
     sources = (manifest, *settings.add)
-    other_set = marked_as_test(_labelled_rows(settings.test)) if settings.test else ()
-    plans = {out: make_plan([row for each in sources for row in _labelled_rows(each)], settings, other_set)}
+    other_set = marked_as_test(read(settings.test)) if settings.test else ()
+    plans = {out: make_plan([row for each in sources for row in read(each)], settings, other_set)}
     if settings.protocol == "leave-one-species-out":
         for place, (species, plan) in enumerate(leave_species_out(plans[out]).items()):
             plain = "".join(letter for letter in keyword(species) if letter.isalnum() or letter == "_")[:40]
@@ -59,8 +61,8 @@ def train(method: str, manifest: Path, out: Path, settings: Settings | None = No
     return list(plans)
 
 
-def _labelled_rows(source: Path) -> list[Entry]:
-    rows = list(open_data_set(source, require=["label"]))
+def _labelled_rows(source: Path, *, captures: bool) -> list[Entry]:
+    rows = list(open_data_set(source, require=["label"], captures=captures))
     if unlabelled := next((row for row in rows if row.label is None), None):
         raise UsageError(
             f"{unlabelled.path} has no class. Sort the files into bona_fide/ and attack/, or give a manifest."
@@ -127,7 +129,7 @@ class _Run:
         threshold, chosen_on = self._threshold(result.validation)
         card = TrainedCard(
             name=method,
-            task=self._task(method),
+            task=task_of(method, self.settings),
             method=method,
             threshold=threshold,
             false_alarm_rate=self.settings.false_alarm_rate,
@@ -160,10 +162,6 @@ class _Run:
         threshold = min(threshold_for_bpcer(genuine, target=rate), 1.0)
         return threshold, f"{len(genuine)} held-back bona fide rows of {self.source}"
 
-    def _task(self, method: str) -> Task:
-        tasks = [METHODS[name].task for name in (self.settings.members if method == ENSEMBLE else [method])]
-        return "differential" if "differential" in tasks else self.settings.task or tasks[0]
-
     def _described(self, method: str) -> dict[str, Any]:
         """The settings that bear on this method's weights."""
         if method == ENSEMBLE or not METHODS[method].needs_torch:
@@ -174,10 +172,13 @@ class _Run:
 
     def _digest(self, method: str, plan: Plan) -> str:
         parts = [plan.train, plan.test, *(fold.validation for fold in plan.folds)]
-        rows = [[(stamp(row.path), stamp(row.live), row.cells) for row in part] for part in parts]
+        rows = [
+            [(self.store.stamp(row.path), self.store.stamp(row.live), row.cells) for row in part]
+            for part in parts
+        ]
         names = [method, *self.settings.members] if method == ENSEMBLE else [method]
         settings = [(name, self._described(name)) for name in names]
-        common = (__version__, self._task(method), self.settings.false_alarm_rate)
+        common = (__version__, task_of(method, self.settings), self.settings.false_alarm_rate)
         return sha256(ascii((rows, settings, common)).encode())[:32]
 
 

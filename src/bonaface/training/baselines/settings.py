@@ -75,6 +75,12 @@ def check_settings(method: str, settings: Settings) -> Settings:
     return replace(settings, protocol=protocol, members=members if method == ENSEMBLE else ())
 
 
+def task_of(method: str, settings: Settings) -> Task:
+    """The kind of attack that the trained model is for."""
+    tasks = [METHODS[name].task for name in (settings.members if method == ENSEMBLE else [method])]
+    return "differential" if "differential" in tasks else settings.task or tasks[0]
+
+
 def _classical(task: Task) -> tuple[str, ...]:
     return tuple(name for name, method in METHODS.items() if method.task == task and not method.needs_torch)
 
