@@ -1,14 +1,16 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import bonaface
+from bonaface.datasets import write_table
 from bonaface.errors import UsageError
-from bonaface.evaluation import calibrate, calibration
+from bonaface.evaluation import calibrate, calibrate_matcher, calibration, match_calibration, site_sample
 from bonaface.evaluation.single_finding import Judgement
-from bonaface.profiles import load_profile
+from bonaface.profiles import Profile, SiteThreshold, load_profile
 from bonaface.results import Finding
 
 
@@ -21,14 +23,14 @@ def site(tmp_path, monkeypatch):
         finding = Finding.at_threshold(
             float(text.split()[0]), 0.5, f"{detector}@1", reliable="poor" not in text
         )
-        return Judgement(finding, None, ())
+        return Judgement(finding, None, (), "poor" not in text)
 
-    def run_here(function, items, **_):
+    def run_here(function, items, on_failure, **_):
         for item in items:
             try:
                 yield function(item)
-            except calibration.InputError:
-                yield None
+            except (OSError, ValueError):
+                yield on_failure(item, "It is not a photo.")
 
     def fill(scores):
         (tmp_path / "site").mkdir(exist_ok=True)
@@ -37,7 +39,7 @@ def site(tmp_path, monkeypatch):
         return tmp_path / "site"
 
     monkeypatch.setattr(calibration, "judge", judge)
-    monkeypatch.setattr(calibration, "ordered_map", run_here)
+    monkeypatch.setattr(site_sample, "ordered_map", run_here)
     monkeypatch.setattr(calibration, "plan_attacks", lambda *_: [])
     return fill
 
@@ -58,7 +60,7 @@ def test_the_threshold_leaves_room_for_photos_not_yet_seen(site):
             0.01,
             "needs at least 300 genuine photos, and there are 100. They are enough for 3%",
         ),
-        ([0.1, 0.2] * 30, 0.05, "without copies and those too poor to judge there are 2"),
+        ([0.1, 0.2] * 30, 0.05, "there are 2. Left out as copies of another: 58"),
         (np.linspace(0.5, 0.9, 60), 0.05, "picked for their high scores"),
     ],
 )
@@ -89,6 +91,99 @@ def test_a_profile_keeps_its_other_settings_and_no_other_file_is_replaced(site, 
         calibrate(photos, false_alarm_rate=0.5, out=photos / "0.jpg")
 
 
+def test_missing_and_unreadable_files_are_named(site, tmp_path):
+    site([*np.arange(6) / 20, "noise"])
+    rows = [{"path": f"site/{number}.jpg"} for number in range(40)]
+    write_table(manifest := tmp_path / "week.csv", ["path"], rows)
+    causes = r"missing: 33, such as .*7\.jpg\. Left out as unreadable: 1, such as .*6\.jpg: It is not a photo"
+    with pytest.raises(UsageError, match=causes):
+        calibrate(manifest, false_alarm_rate=0.1)
+    assert calibrate(manifest, false_alarm_rate=0.5).left_out_by_cause == {"missing": 33, "unreadable": 1}
+
+
+def test_liveness_is_calibrated_on_the_live_captures_of_pairs(site, tmp_path):
+    site([*np.arange(6) / 20, 0.45])
+    rows = [{"path": "site/6.jpg", "live": f"site/{number}.jpg"} for number in range(6)]
+    write_table(manifest := tmp_path / "pairs.csv", ["path", "live"], rows)
+    result = calibrate(manifest, false_alarm_rate=0.5, detector="liveness")
+    assert (result.photos, result.calibrated.threshold) == (6, np.nextafter(0.15, 1))
+
+
+@pytest.mark.parametrize("start", [None, "enrolment", "default", "other.json"])
+def test_calibrating_into_a_profile_drops_nothing_from_it(site, start, tmp_path, monkeypatch):
+    def chosen(model):
+        return SiteThreshold(model=model, threshold=0.3, false_alarm_rate=0.01, chosen_on="photos")
+
+    monkeypatch.chdir(tmp_path)
+    Profile(thresholds=(chosen("liveness@1"),)).write(tmp_path / "other.json")
+    earlier = Profile(
+        name="desk", quality="enrolment", thresholds=(chosen("morph@0"),), matcher="refit", one_class="."
+    )
+    earlier.write(out := tmp_path / "camera" / "profile.json")
+    calibrate(site(np.arange(30) / 40), false_alarm_rate=0.5, out=out, profile=start)
+    after = Profile.read(out)
+    assert (after.name, after.matcher, after.one_class) == ("desk", earlier.matcher, earlier.one_class)
+    assert after.quality == ("default" if start == "default" else "enrolment")
+    assert after.thresholds[0] == chosen("morph@0")
+    assert [each.model for each in after.thresholds[1:]] == ["liveness@1"] * (start == "other.json") + [
+        "morph@1"
+    ]
+
+
+def test_a_profile_with_another_camera_model_is_refused_before_the_work(tmp_path):
+    for name in ("a", "b"):
+        Profile(one_class=name).write(tmp_path / f"{name}.json")
+    with pytest.raises(UsageError, match="would replace it"):
+        calibrate("no-photos", false_alarm_rate=0.5, out=tmp_path / "a.json", profile=tmp_path / "b.json")
+
+
+@pytest.fixture
+def people(site, tmp_path, monkeypatch):
+    """Make two "photos" each of 30 people a group, which hold embeddings. Those of "close" look alike."""
+    matcher = SimpleNamespace(identity="matcher@1", threshold=0.4)
+    monkeypatch.setattr(match_calibration, "load_matcher", lambda _: matcher)
+    monkeypatch.setattr(match_calibration, "_embed", lambda _, entry: np.loadtxt(entry.path))
+
+    def write(*groups):
+        random, rows = np.random.default_rng(0), []
+        for group, person in ((group, person) for group in groups for person in range(30)):
+            face = random.normal(0.7 * (group == "close"), 1, 128)
+            (folder := tmp_path / "people" / f"{group}{person}").mkdir(parents=True)
+            for name in ("a.jpg", "b.jpg"):
+                vector = face + random.normal(0, 0.3, 128)
+                np.savetxt(folder / name, vector / np.linalg.norm(vector))
+                rows.append({"path": folder / name, "subject": folder.name, "source": group})
+        write_table(tmp_path / "people.csv", list(rows[0]), rows)
+        return tmp_path / "people.csv"
+
+    return write
+
+
+def test_the_match_threshold_holds_in_the_worst_group(people, tmp_path):
+    result = calibrate_matcher(people("far", "close"), false_match_rate=0.01, out=tmp_path / "site.json")
+    before, after = (each.groups["source: close"] for each in (result.shipped, result.calibrated))
+    assert 0.008 < after.false_matches <= 0.01 < before.false_matches
+    assert (after.false_non_matches, result.people) == (0, 60)
+    assert result.calibrated.groups["everybody"].false_matches < 0.003
+    assert load_profile(tmp_path / "site.json").threshold_for("matcher@1", 0) == result.calibrated.threshold
+
+
+def test_the_match_threshold_is_lowered_only_for_a_looser_rate(people):
+    manifest = people("far", "away")
+    assert calibrate_matcher(manifest).calibrated.threshold == 0.4
+    assert calibrate_matcher(manifest, false_match_rate=0.01).calibrated.threshold < 0.3
+
+
+def test_one_person_is_never_taken_for_two_strangers(people, tmp_path):
+    manifest = people("far")
+    assert calibrate_matcher(tmp_path / "people", false_match_rate=0.01).people == 30
+    with pytest.raises(UsageError, match="3,000 pairs of different people, as from 78 people"):
+        calibrate_matcher(manifest)
+    manifest.write_text(manifest.read_text().replace("subject", "remark"))
+    with pytest.raises(UsageError, match=r"seem to be one person, such as .*far\d+.a\.jpg"):
+        calibrate_matcher(manifest, false_match_rate=0.01)
+
+
 def test_check_uses_the_profile_and_the_cost_is_shown(data, tmp_path, cli):
     (tmp_path / "site").mkdir()
     originals = sorted((data / "portraits" / "canada").glob("*.jpg"))[:10]
@@ -105,11 +200,8 @@ def test_check_uses_the_profile_and_the_cost_is_shown(data, tmp_path, cli):
 
 def test_a_doubtful_liveness_score_counts_unless_the_capture_is_poor(hopper, monkeypatch):
     from bonaface.detectors import appearance
-    from bonaface.errors import InputError
     from bonaface.evaluation.calibration import _finding
-    from bonaface.profiles import Profile
 
     monkeypatch.setattr(type(appearance.load()), "score", lambda *_: 0.7)
     assert _finding("liveness", Profile(), hopper, None).score == 0.7
-    with pytest.raises(InputError, match="Too poor"):
-        _finding("liveness", Profile(), hopper // 7, None)
+    assert _finding("liveness", Profile(), hopper // 7, None) is None

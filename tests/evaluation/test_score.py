@@ -113,7 +113,7 @@ def test_pairs_and_captures_get_the_scores_of_their_checks(data, tmp_path):
     assert (float(pair["similarity"]), pair["same_person"]) == (checked.match.similarity, "True")
     assert (alone["score"], alone["error"]) == ("", "The row names no live capture.")
     score(manifest, "liveness", tmp_path / "captures.csv", workers=1)
-    assert scores_of(tmp_path / "captures.csv")[1] == checked.liveness.score
+    assert scores_of(tmp_path / "captures.csv") == [checked.liveness.score] * 2
 
 
 def test_a_function_scores_a_manifest_into_a_clean_file_elsewhere(swatches, tmp_path):

@@ -1,14 +1,15 @@
 """`bonaface calibrate`: a site's own genuine photos in, a profile out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from bonaface.cli import batches
-from bonaface.cli.display import printable, with_progress
-from bonaface.cli.figures import Split, print_notes, print_sheets, rate
+from bonaface.cli.display import with_progress
+from bonaface.cli.figures import Split, rate, show, tell
 from bonaface.cli.options import Json, Seed
+from bonaface.errors import UsageError
 
 
 def register(app: typer.Typer) -> None:
@@ -21,13 +22,28 @@ def calibrate(
         Path, typer.Option(metavar="FILE.json", help="The profile. One that exists keeps its other settings.")
     ],
     false_alarm_rate: Annotated[
-        float,
-        typer.Option(parser=rate, metavar="RATE", help="The share of genuine photos to flag, such as 1%."),
-    ] = 0.01,
+        float | None,
+        typer.Option(parser=rate, metavar="RATE", help="The share of genuine photos to flag. By default 1%."),
+    ] = None,
     detector: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="morph, differential, liveness or a folder from 'bonaface train'."),
-    ] = "morph",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="morph (the default), differential, liveness, matcher or a folder from 'train'.",
+        ),
+    ] = None,
+    false_match_rate: Annotated[
+        float | None,
+        typer.Option(
+            parser=rate,
+            metavar="RATE",
+            help="For the matcher: the share of strangers to match. By default 0.1%.",
+        ),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="For the matcher: hold the rate in each group. May be repeated."),
+    ] = None,
     profile: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="The profile to start from, such as enrolment.")
     ] = None,
@@ -45,37 +61,34 @@ def calibrate(
     """Set a threshold on a site's own genuine photos, and write a profile for --profile.
 
     The sample must be unfiltered, such as all genuine photos of one week: photos picked for their high
-    scores push the threshold up. A rate of 1% needs 300 photos.
+    scores push the threshold up. A false-alarm rate of 1% needs 300 photos, and a false match rate of 0.1%
+    needs 78 people.
     """
-    import json
+    from bonaface import evaluation
+    from bonaface.reports.calibration import calibration_sheet, match_calibration_sheet
 
-    from bonaface.evaluation import calibration
-    from bonaface.reports import sheets
-
-    result = calibration.calibrate(
-        photos,
-        false_alarm_rate=false_alarm_rate,
-        out=out,
-        detector=detector,
-        profile=profile,
-        attacks=attacks,
-        unfiltered=unfiltered,
-        split=split,
-        seed=seed,
-        workers=workers,
-        progress=with_progress,
-    )
-    if as_json:
-        typer.echo(json.dumps(result.to_dict()))
-    else:
-        rows = [
-            [name, f"{each.threshold:.6g}", sheets.rate(each.false_alarms), sheets.rate(each.misses)]
-            for name, each in (("Shipped", result.shipped), ("Calibrated", result.calibrated))
-        ]
-        caption = (
-            f"On {result.photos:,} genuine photos, and {result.attacks:,} {result.attacks_are} made from "
-            f"them. Left out as attacks, copies, unreadable or too poor to judge: {result.left_out:,}."
+    shared: dict[str, Any] = {"out": out, "profile": profile, "split": split, "seed": seed}
+    shared |= {"workers": workers, "progress": with_progress}
+    if detector == "matcher" or (detector is None and false_match_rate):
+        if false_alarm_rate:
+            raise UsageError(
+                "The matcher's threshold is set for the share of strangers who match. "
+                "Give --false-match-rate, such as 0.1%, in place of --false-alarm-rate."
+            )
+        matched = evaluation.calibrate_matcher(
+            photos, false_match_rate=false_match_rate or 0.001, by=by or (), **shared
         )
-        print_sheets([sheets.Sheet(result.model, ["", "Threshold", "False alarms", "Missed"], rows, caption)])
-    print_notes(result.notes, as_json=as_json)
-    typer.echo(printable(f"Wrote {out}. Use it with --profile {out}."), err=True)
+        show(matched, [match_calibration_sheet(matched)], as_json=as_json)
+    elif false_match_rate or by:
+        raise UsageError("--false-match-rate and --by are for --detector matcher.")
+    else:
+        result = evaluation.calibrate(
+            photos,
+            false_alarm_rate=false_alarm_rate or 0.01,
+            detector=detector or "morph",
+            attacks=attacks,
+            unfiltered=unfiltered,
+            **shared,
+        )
+        show(result, [calibration_sheet(result)], as_json=as_json)
+    tell(f"Wrote {out}. Use it with --profile {out}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bonaface.cli.display import printable
-from bonaface.cli.figures import print_notes, print_sheets, rate
+from bonaface.cli.figures import print_notes, print_sheets, rate, tell
 from bonaface.cli.options import Json, Report, Seed
 from bonaface.errors import UsageError
 from bonaface.evaluation.choices import Criterion, HigherIs, Terms
@@ -106,4 +106,4 @@ def evaluate(
         from bonaface.reports.evaluation import write_evaluation_report
 
         write_evaluation_report(report, results, pictures=pictures)
-        typer.echo(f"Report: {printable(str(report))}", err=True)
+        tell(f"Report: {report}")

@@ -7,7 +7,7 @@ import typer
 
 from bonaface.cli import batches, options
 from bonaface.cli.display import printable, with_progress
-from bonaface.cli.figures import Split, print_notes
+from bonaface.cli.figures import Split, print_notes, tell
 from bonaface.errors import InputError
 
 
@@ -27,7 +27,7 @@ def score(
         str,
         typer.Option(
             metavar="NAME",
-            help="morph, differential, liveness, a folder from 'train', FILE.onnx or FILE.py:FUNCTION.",
+            help="morph, differential, liveness, matcher, a trained folder, FILE.onnx or FILE.py:FUNCTION.",
         ),
     ] = "morph",
     split: Split = None,
@@ -58,9 +58,9 @@ def score(
         progress=with_progress,
     )
     classes = ", ".join(f"{count:,} {name}" for name, count in summary.classes.items())
-    typer.echo(printable(f"Wrote {summary.rows:,} rows to {out} ({summary.source}: {classes})."), err=True)
+    tell(f"Wrote {summary.rows:,} rows to {out} ({summary.source}: {classes}).")
     print_notes(summary.notes, as_json=True)
     if summary.failed == summary.rows:
         raise InputError(printable(f"No input could be scored. {summary.first_error}"))
     if summary.failed:
-        typer.echo(printable(f"{summary.failed:,} have no score, such as {summary.first_error}"), err=True)
+        tell(f"{summary.failed:,} have no score, such as {summary.first_error}")

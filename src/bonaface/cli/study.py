@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bonaface.cli.display import printable, with_progress
-from bonaface.cli.figures import print_notes, print_sheets
+from bonaface.cli.display import with_progress
+from bonaface.cli.figures import print_notes, print_sheets, tell
 from bonaface.cli.listening import Certificate, Host, Key, Port, Token
 from bonaface.cli.options import Json, Report, Seed
 from bonaface.errors import require
@@ -71,10 +71,10 @@ def build(
         pairs=pairs,
         seed=seed,
         progress=lambda photos: with_progress(photos, lambda: photos),
-        on_note=lambda note: _tell(f"Note: {note}"),
+        on_note=lambda note: tell(f"Note: {note}"),
     )
-    _tell(f"Wrote {len(study.trials)} pairs to {out}. Face groups: {', '.join(study.face_groups)}.")
-    _tell(f"Look through {out / 'stimuli'}, and put your own consent text in {out / WORDING_FILE}.")
+    tell(f"Wrote {len(study.trials)} pairs to {out}. Face groups: {', '.join(study.face_groups)}.")
+    tell(f"Look through {out / 'stimuli'}, and put your own consent text in {out / WORDING_FILE}.")
 
 
 def run(
@@ -99,7 +99,7 @@ def run(
     study, records = read_study(folder), records_folder(folder, practice=practice)
     with sole_writer(records):
         app = create_app(study, folder, practice=practice)
-        _tell(f"Answers go to {records / RESPONSES_FILE}")
+        tell(f"Answers go to {records / RESPONSES_FILE}")
         listening.serve(app, address, max_body_bytes=MAX_BODY_BYTES)
 
 
@@ -127,7 +127,7 @@ def analyse(
         from bonaface.study.report import write_study_report
 
         write_study_report(report, analysis)
-        _tell(f"Report: {report}")
+        tell(f"Report: {report}")
 
 
 def match(folder: Folder = Path("study"), matcher: Matcher = None, as_json: Json = False) -> None:
@@ -181,7 +181,7 @@ def simulate(
     write_simulated(
         out, _design(participants, len(names), pairs, effect, baseline_auc, morph_auc), names, seed=seed
     )
-    _tell(f"Wrote simulated answers to {out}")
+    tell(f"Wrote simulated answers to {out}")
 
 
 def _design(
@@ -206,7 +206,3 @@ def _show(record: dict[str, Any] | None, sheets: Iterable[Sheet], notes: Sequenc
     else:
         print_sheets(sheets)
     print_notes(notes, as_json=bool(record))
-
-
-def _tell(news: str) -> None:
-    typer.echo(printable(news), err=True)

@@ -6,15 +6,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bonaface.evaluation.calibration import calibrate
     from bonaface.evaluation.error_rates import evaluate
+    from bonaface.evaluation.match_calibration import calibrate_matcher
     from bonaface.evaluation.morph_comparisons import vulnerability_of_photos
     from bonaface.evaluation.scoring import score
     from bonaface.evaluation.vulnerability import vulnerability_of_scores
 
-__all__ = ["calibrate", "evaluate", "score", "vulnerability_of_photos", "vulnerability_of_scores"]
+__all__ = [
+    "calibrate",
+    "calibrate_matcher",
+    "evaluate",
+    "score",
+    "vulnerability_of_photos",
+    "vulnerability_of_scores",
+]
 
 # Loaded on first use: a worker that scores photos has no need of Polars, nor `evaluate` of any model.
 _HOMES = {
     "calibrate": "calibration",
+    "calibrate_matcher": "match_calibration",
     "evaluate": "error_rates",
     "score": "scoring",
     "vulnerability_of_photos": "morph_comparisons",

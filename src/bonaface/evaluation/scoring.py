@@ -22,7 +22,7 @@ from bonaface.evaluation.custom_detectors import (
 )
 from bonaface.evaluation.data_sets import DataSet, Progress, open_data_set
 from bonaface.evaluation.single_finding import judge
-from bonaface.files import way_to
+from bonaface.files import check_output, way_to
 from bonaface.profiles import Profile, ProfileSource, load_profile
 
 _ANY_DETECTOR = ("score", "error", "model")
@@ -61,8 +61,7 @@ def score(
     process. With any other detector, the same call takes up a run that was cut off.
     """
     out = Path(out)
-    if out.suffix.lower() != ".csv":
-        raise UsageError(f"{out} must end in .csv.")
+    check_output(out, suffixes=[".csv"], replaces=bool)  # Its journal tells whether a file is this run's.
     scorer = _scorer(detector, load_profile(profile))
     inputs = open_data_set(source, split=split, protocol=protocol, labelled=False)
     if scorer.needs_live and "live" not in inputs.columns:
@@ -93,6 +92,8 @@ def score(
     summary = _sum_up(progress(records, lambda: inputs), inputs)
     if replaced:
         summary.notes.append(f"These columns of the manifest were not copied: {', '.join(replaced)}.")
+    if scorer.columns == _ANY_DETECTOR and "live" in inputs.columns and not scorer.needs_live:
+        summary.notes.append("This detector takes one picture, so it judged 'path' and never saw 'live'.")
     if scorer.forgets:
         output.journal.unlink()
     return summary
@@ -131,7 +132,8 @@ def _scorer(detector: DetectorSource | Callable[..., float | None], profile: Pro
 
 
 def _our_cells(detector: DetectorSource, task: str, profile: Profile, entry: Entry) -> Record:
-    judged = judge(entry.path, entry.live, detector, profile)
+    source = entry.live if task == "liveness" and entry.live else entry.path
+    judged = judge(source, entry.live, detector, profile)
     finding, reasons = judged.finding, " ".join(judged.reasons)
     return {
         "score": finding.score,
