@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -122,15 +122,18 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Return the result as JSON types, with each finding under its own name and without pictures."""
         record: dict[str, Any] = {}
-        for name, part in as_json(replace(self, evidence=None)).items():
+        for name, part in as_json(self).items():
             record |= part if name == "findings" else {name: part}
         return record
 
 
 def as_json(value: Any) -> Any:
-    """Turn dataclasses, enums and tuples into JSON types. A field left at None or False is omitted."""
+    """Turn dataclasses, enums and tuples into JSON types.
+
+    A field that is left at None or False, or that has `repr=False`, is omitted.
+    """
     if is_dataclass(value):
-        parts = ((each, getattr(value, each.name)) for each in fields(value))
+        parts = ((each, getattr(value, each.name)) for each in fields(value) if each.repr)
         unset = (None, False)
         return {
             each.name: as_json(part) for each, part in parts if not (part is each.default and part in unset)

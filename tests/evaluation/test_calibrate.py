@@ -9,21 +9,20 @@ import bonaface
 from bonaface.datasets import write_table
 from bonaface.errors import UsageError
 from bonaface.evaluation import calibrate, calibrate_matcher, calibration, match_calibration, site_sample
-from bonaface.evaluation.single_finding import Judgement
 from bonaface.profiles import Profile, SiteThreshold, load_profile
-from bonaface.results import Finding
+from bonaface.results import Finding, Result
 
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     """Make a folder of "photos" that hold their own scores, to be read in this process."""
 
-    def judge(source, live, detector, profile):
+    def run_detector(_, detector, source, live):
         text = source.read_text()
         finding = Finding.at_threshold(
             float(text.split()[0]), 0.5, f"{detector}@1", reliable="poor" not in text
         )
-        return Judgement(finding, None, (), "poor" not in text)
+        return Result(outcome=None, reasons=(), findings={detector: finding})
 
     def run_here(function, items, on_failure, **_):
         for item in items:
@@ -38,7 +37,7 @@ def site(tmp_path, monkeypatch):
             (tmp_path / "site" / f"{number}.jpg").write_text(str(score))
         return tmp_path / "site"
 
-    monkeypatch.setattr(calibration, "judge", judge)
+    monkeypatch.setattr(bonaface.Screener, "run_detector", run_detector)
     monkeypatch.setattr(site_sample, "ordered_map", run_here)
     monkeypatch.setattr(calibration, "plan_attacks", lambda *_: [])
     return fill

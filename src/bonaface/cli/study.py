@@ -12,7 +12,7 @@ import typer
 
 from bonaface.cli.display import with_progress
 from bonaface.cli.figures import print_notes, print_sheets, tell
-from bonaface.cli.listening import Certificate, Host, Key, Port, Token
+from bonaface.cli.listening import AllowHttp, Certificate, Host, Key, Port, Token
 from bonaface.cli.options import Json, Report, Seed
 from bonaface.errors import require
 
@@ -87,6 +87,7 @@ def run(
     token: Token = None,
     certificate: Certificate = None,
     key: Key = None,
+    allow_http: AllowHttp = False,
 ) -> None:
     """Serve the task to participants' browsers."""
     require("fastapi", "uvicorn", extra="server")
@@ -95,7 +96,7 @@ def run(
     from bonaface.study.sessions import sole_writer
     from bonaface.web import listening
 
-    address = listening.Address(host, port, token, certificate, key)
+    address = listening.Address(host, port, token, certificate, key, allow_http)
     study, records = read_study(folder), records_folder(folder, practice=practice)
     with sole_writer(records):
         app = create_app(study, folder, practice=practice)

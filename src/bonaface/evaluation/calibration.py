@@ -5,24 +5,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bonaface.datasets import Entry
 from bonaface.detectors import DetectorSource, load_detector
-from bonaface.errors import UsageError
+from bonaface.errors import InputError, UsageError
 from bonaface.evaluation.data_sets import Progress, open_data_set
-from bonaface.evaluation.serialising import as_json
+from bonaface.evaluation.measurement import Measurement
 from bonaface.evaluation.simulated_attacks import Probe, make_attack, plan_attacks
-from bonaface.evaluation.single_finding import judge
 from bonaface.evaluation.site_profile import save_threshold, starting_profile
 from bonaface.evaluation.site_sample import ERRORS_EXPECTED, SiteSample
 from bonaface.media import PhotoSource
 from bonaface.metrics import estimates, samples_needed, threshold_for_bpcer
 from bonaface.metrics.intervals import Estimate, Resampling, Sample
 from bonaface.profiles import Profile, ProfileSource, SiteThreshold
-from bonaface.results import Finding
+from bonaface.results import Decision, Finding, Outcome
+from bonaface.screening.screener import Screener
 
 _SUSPICIOUSLY_MANY_FLAGGED = 0.9
 
@@ -35,7 +34,7 @@ class Setting:
 
 
 @dataclass(frozen=True, slots=True)
-class Calibration:
+class Calibration(Measurement):
     model: str
     target: float
     photos: int
@@ -48,9 +47,6 @@ class Calibration:
     calibrated: Setting
     notes: tuple[str, ...]
     profile: Profile = field(repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        return as_json(self)
 
 
 def calibrate(
@@ -144,8 +140,13 @@ def _finding(
     detector: DetectorSource, profile: Profile, source: PhotoSource, live: Path | None
 ) -> Finding | None:
     """The finding of the model whose threshold is being set, or None if no threshold would decide it."""
-    judged = judge(source, live, detector, profile)
-    return judged.cues.get("appearance", judged.finding) if judged.usable else None
+    result = Screener(profile).run_detector(detector, source, live)
+    if result.outcome is Outcome.ERROR:
+        raise InputError(" ".join(result.reasons))
+    (finding,) = result.findings.values()
+    finding = (result.cues or {}).get("appearance", finding)
+    # A doubtful score is of a good capture. Leaving those out would cut the middle from the sample.
+    return finding if finding.decision is not Decision.UNDETERMINED or finding.doubtful else None
 
 
 def _judge_genuine(find: Callable[..., Finding | None], entry: Entry) -> Finding | None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from bonaface.arrays import Floats
 from bonaface.datasets import Entry, keyword
 from bonaface.errors import UsageError
 from bonaface.evaluation.data_sets import DataSet, Progress, open_data_set
-from bonaface.evaluation.serialising import as_json
+from bonaface.evaluation.measurement import Measurement
 from bonaface.evaluation.site_profile import save_threshold, starting_profile
 from bonaface.evaluation.site_sample import ERRORS_EXPECTED, SiteSample
 from bonaface.face.matcher import load_matcher
@@ -48,7 +47,7 @@ class MatchSetting:
 
 
 @dataclass(frozen=True, slots=True)
-class MatchCalibration:
+class MatchCalibration(Measurement):
     model: str
     target: float
     photos: int
@@ -61,9 +60,6 @@ class MatchCalibration:
     calibrated: MatchSetting
     notes: tuple[str, ...]
     profile: Profile = field(repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        return as_json(self)
 
 
 def calibrate_matcher(

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from bonaface.evaluation.serialising import as_json
+from bonaface.evaluation.measurement import Measurement
 from bonaface.evaluation.strata import Count, Strata
 from bonaface.metrics.intervals import Estimate
 
@@ -55,7 +54,7 @@ class OperatingPoint:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Evaluation:
+class Evaluation(Measurement):
     name: str
     model: str | None
     terms: Mapping[str, str]
@@ -91,6 +90,3 @@ class Evaluation:
     operating_points: tuple[OperatingPoint, ...]
     notes: tuple[str, ...]
     strata: Strata = field(repr=False, compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        return as_json(self)

@@ -21,9 +21,10 @@ from bonaface.evaluation.custom_detectors import (
     names_own_detector,
 )
 from bonaface.evaluation.data_sets import DataSet, Progress, open_data_set
-from bonaface.evaluation.single_finding import judge
 from bonaface.files import check_output, way_to
 from bonaface.profiles import Profile, ProfileSource, load_profile
+from bonaface.results import Finding, Result
+from bonaface.screening.screener import Screener
 
 _ANY_DETECTOR = ("score", "error", "model")
 _OUR_DETECTORS = ("task", "threshold", "decision", "outcome", "reasons")
@@ -133,8 +134,14 @@ def _scorer(detector: DetectorSource | Callable[..., float | None], profile: Pro
 
 def _our_cells(detector: DetectorSource, task: str, profile: Profile, entry: Entry) -> Record:
     source = entry.live if task == "liveness" and entry.live else entry.path
-    judged = judge(source, entry.live, detector, profile)
-    finding, reasons = judged.finding, " ".join(judged.reasons)
+    result = Screener(profile).run_detector(detector, source, entry.live)
+    return _cells(result, result.findings.get(task), task)
+
+
+def _cells(result: Result, finding: Finding | None, task: str) -> Record:
+    reasons = " ".join(result.reasons)
+    if finding is None:
+        raise InputError(reasons)
     return {
         "score": finding.score,
         "error": reasons if finding.score is None else None,
@@ -142,9 +149,9 @@ def _our_cells(detector: DetectorSource, task: str, profile: Profile, entry: Ent
         "task": task,
         "threshold": finding.threshold,
         "decision": finding.decision.value,
-        "outcome": judged.outcome.value,
+        "outcome": result.outcome.value,
         "reasons": None if finding.score is None else reasons,
-    } | {name: getattr(judged.match, name) for name in _OF_PAIRS if judged.match}
+    } | {name: getattr(result.match, name) for name in _OF_PAIRS if result.match}
 
 
 def _own_cells(detector: OwnDetector, entry: Entry) -> Record:

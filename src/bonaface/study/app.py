@@ -10,23 +10,14 @@ from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field
 
 from bonaface.errors import TooLargeError, UsageError
-from bonaface.reports.page import STYLE
 from bonaface.study.folder import SCALE_POINTS, SIDES, WORDING_FILE, Question, Side, Study, Trial, Wording
 from bonaface.study.sessions import NotSavedError, Participant, Sessions
+from bonaface.web.assets import Assets
 
 MAX_BODY_BYTES = 2**18
 
 _RESUME_WITHIN_S = 7 * 86400
-_STATIC = Path(__file__).with_name("static")
-_SERVICE_STATIC = Path(__file__).parents[1] / "server" / "static"
-_FILES = {
-    "": _STATIC / "task.html",
-    "task.js": _STATIC / "task.js",
-    "task.css": _STATIC / "task.css",
-    "common.js": _SERVICE_STATIC / "common.js",
-    "pages.css": _SERVICE_STATIC / "pages.css",
-    "style.css": STYLE,
-}
+_assets = Assets(Path(__file__).with_name("static"))
 _log = logging.getLogger(__name__)
 
 State = dict[str, Any]
@@ -132,10 +123,8 @@ def create_app(study: Study, folder: Path, *, practice: bool = False) -> FastAPI
 
     @app.get("/")
     @app.get("/{name}")
-    def file(name: str = "") -> FileResponse:
-        if name not in _FILES:
-            raise HTTPException(404, "There is no such page.")
-        return FileResponse(_FILES[name])
+    def file(name: str = "task.html") -> FileResponse:
+        return _assets.response(name)
 
     return app
 
