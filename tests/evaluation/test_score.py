@@ -116,6 +116,23 @@ def test_pairs_and_captures_get_the_scores_of_their_checks(data, tmp_path):
     assert scores_of(tmp_path / "captures.csv") == [checked.liveness.score] * 2
 
 
+def test_the_matcher_scores_impostors_higher_and_agrees_with_compare(hopper, astronaut, tmp_path):
+    for name, pixels in {"a.png": hopper, "again.png": hopper[20:, ::-1], "b.png": astronaut}.items():
+        Image.fromarray(pixels).save(tmp_path / name)
+    lines = ["path,live,label", "a.png,again.png,genuine", "a.png,b.png,impostor", "a.png,lost.png,genuine"]
+    (tmp_path / "pairs.csv").write_text("\n".join(lines))
+    score(tmp_path / "pairs.csv", "matcher", out := tmp_path / "scores.csv", workers=1)
+    same, other, lost = rows_of(out)
+    match = bonaface.compare(hopper, astronaut).match
+    assert (float(other["similarity"]), float(other["score"])) == (
+        match.similarity,
+        (1 - match.similarity) / 2,
+    )
+    assert [row["outcome"] for row in (same, other, lost)] == ["pass", "review", "error"]
+    result = evaluate(out)
+    assert (result.bpcer, result.apcer, result.terms["apcer"], result.model) == (0, 0, "FMR", match.model)
+
+
 def test_a_function_scores_a_manifest_into_a_clean_file_elsewhere(swatches, tmp_path):
     def detect(pixels):
         return {51: None, 102: 0.4, 204: 0.8}[pixels[0, 0, 0]]

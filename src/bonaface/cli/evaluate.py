@@ -44,7 +44,7 @@ def evaluate(
     attack_label: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Which of two labels, such as 0 and 1, means attack.")
     ] = None,
-    terms: Annotated[Terms | None, typer.Option(help="Say APCER and BPCER, or MACER and BSCER.")] = None,
+    terms: Annotated[Terms | None, typer.Option(help="Say APCER/BPCER, MACER/BSCER or FMR/FNMR.")] = None,
     volume: Annotated[
         int, typer.Option(min=1, max=10**12, metavar="N", help="Photos, for the operating points.")
     ] = 1_000_000,

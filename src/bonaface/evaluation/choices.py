@@ -19,7 +19,8 @@ class Criterion(StrEnum):
 
 
 class Terms(StrEnum):
-    """Whose names the rates go by: ISO/IEC 30107-3's, or for morphs ISO/IEC 20059's."""
+    """Whose names the rates go by: ISO/IEC 30107-3's, ISO/IEC 20059's for morphs, or a matcher's."""
 
     PRESENTATION = "presentation"
     MORPH = "morph"
+    MATCHER = "matcher"

@@ -20,6 +20,7 @@ ScoreSource: TypeAlias = ScoreFile | str | os.PathLike[str]
 _TERMS = {
     Terms.PRESENTATION: {"apcer": "APCER", "bpcer": "BPCER"},
     Terms.MORPH: {"apcer": "MACER", "bpcer": "BSCER"},
+    Terms.MATCHER: {"apcer": "FMR", "bpcer": "FNMR"},
 }
 _ENOUGH_SUBJECTS = 20
 
@@ -52,7 +53,7 @@ def evaluate(
         raise UsageError("The prevalence must lie between 0 and 1, and the volume must be at least 1.")
     if not isinstance(scores, ScoreFile):
         scores = read_scores(scores, by=[by] if isinstance(by, str) else by, attack_label=attack_label)
-    names = _TERMS[Terms(terms or (Terms.MORPH if scores.of_morphs else Terms.PRESENTATION))]
+    names = _TERMS[Terms(terms or _usual_terms(scores))]
     notes: list[str] = []
     strata = _orient(scores, higher_is, notes, seed)
 
@@ -69,6 +70,12 @@ def evaluate(
         if dev is None:
             notes.append("The threshold was chosen on these same scores, which flatters the rates at it.")
     return _measure(strata, threshold, source, names, notes, volume, prevalence)
+
+
+def _usual_terms(file: ScoreFile) -> Terms:
+    if file.stated.get("task") == Terms.MATCHER:
+        return Terms.MATCHER
+    return Terms.MORPH if file.of_morphs else Terms.PRESENTATION
 
 
 def _orient(file: ScoreFile, higher_is: str | None, notes: list[str], seed: int) -> Strata:

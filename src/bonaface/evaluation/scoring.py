@@ -1,5 +1,6 @@
 """Running one detector over a data set, into a score file."""
 
+import math
 import os
 import secrets
 from collections import Counter
@@ -25,6 +26,8 @@ from bonaface.files import check_output, way_to
 from bonaface.profiles import Profile, ProfileSource, load_profile
 from bonaface.results import Finding, Result
 from bonaface.screening.screener import Screener
+
+MATCHER = "matcher"
 
 _ANY_DETECTOR = ("score", "error", "model")
 _OUR_DETECTORS = ("task", "threshold", "decision", "outcome", "reasons")
@@ -111,6 +114,10 @@ class _Scorer:
 
 
 def _scorer(detector: DetectorSource | Callable[..., float | None], profile: Profile) -> _Scorer:
+    if detector == MATCHER:
+        settings = settings_of("score", profile=profile, model=_matcher_identity(profile))
+        columns = (*_ANY_DETECTOR, *_OUR_DETECTORS, *_OF_PAIRS)
+        return _Scorer(partial(_matcher_cells, profile), settings, columns, needs_live=True)
     if callable(detector):
         own, forgets = from_function(detector), False
         work = partial(_own_cells, own)
@@ -136,6 +143,32 @@ def _our_cells(detector: DetectorSource, task: str, profile: Profile, entry: Ent
     source = entry.live if task == "liveness" and entry.live else entry.path
     result = Screener(profile).run_detector(detector, source, entry.live)
     return _cells(result, result.findings.get(task), task)
+
+
+def _matcher_identity(profile: Profile) -> str:
+    from bonaface.face.matcher import load_matcher
+
+    return load_matcher(profile.matcher).identity
+
+
+def _matcher_cells(profile: Profile, entry: Entry) -> Record:
+    """The score is (1 - similarity) / 2, so that it lies in [0, 1] and is higher for an impostor."""
+    from bonaface.media.video import is_video
+    from bonaface.screening.capture import read_capture
+
+    if entry.live is None:
+        raise InputError("The row names no live capture.")
+    frames = read_capture(entry.live, profile)[0] if is_video(entry.live) else None
+    if frames == ():
+        raise InputError("No face was found in the live capture.")
+    result = Screener(profile).compare(entry.path, frames[0].pixels if frames else entry.live)
+    if (match := result.match) is None:
+        return _cells(result, None, MATCHER)
+    distance = None if match.similarity is None else min(max((1 - match.similarity) / 2, 0), 1)
+    # A pair exactly at the threshold matches, whereas a score at its threshold is flagged.
+    threshold = math.nextafter((1 - match.threshold) / 2, 1)
+    reliable = match.same_person is not None
+    return _cells(result, Finding.at_threshold(distance, threshold, match.model, reliable=reliable), MATCHER)
 
 
 def _cells(result: Result, finding: Finding | None, task: str) -> Record:
