@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pytest
 
@@ -8,14 +7,6 @@ from bonaface.errors import UsageError
 from bonaface.models.card import CARD_FILE, SHIPPED
 
 CARD = json.loads((SHIPPED / "morph" / CARD_FILE).read_text())
-
-
-def test_a_folder_of_one_network_without_sizes_opens(tmp_path, hopper):
-    shutil.copy(SHIPPED / "morph" / "resnet.onnx", tmp_path / "network.onnx")
-    card = CARD | {"method": "patch-resnet", "files": {"network.onnx": CARD["files"]["resnet.onnx"]}}
-    del card["sizes"]
-    (tmp_path / CARD_FILE).write_text(json.dumps(card))
-    assert bonaface.check(hopper, detector=tmp_path).outcome == "pass"
 
 
 @pytest.mark.parametrize(

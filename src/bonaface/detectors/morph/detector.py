@@ -31,8 +31,8 @@ _Sizes = Annotated[tuple[tuple[_Side, _Side], ...], Field(min_length=1)]
 
 
 class MorphCard(ModelCard):
-    sizes: dict[str, _Sizes] = Field({"network.onnx": ((160, 208), (224, 288), (288, 368))}, min_length=1)
-    """Each network's file, and the sizes at which it reads the head. Method "patch-resnet" omits this."""
+    sizes: dict[str, _Sizes] = Field(min_length=1)
+    """Each network's file, and the sizes at which it reads the head."""
 
 
 class MorphDetector:
