@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
+from bonaface.cli import app
 from bonaface.datasets import read_manifest
-from bonaface.errors import TableError, UsageError
+from bonaface.errors import InputError, TableError, UsageError
 from bonaface.synthesis import Recipe
 from bonaface.synthesis.delivery import Delivery
 from bonaface.synthesis.partners import Partners
 from bonaface.synthesis.points import read_points
 from bonaface.synthesis.sets import Plan, synthesize
+from bonaface.synthesis.single import morph_files
 
 
 @pytest.fixture
@@ -28,7 +31,30 @@ def test_morph_takes_own_points_and_never_overwrites_a_contributor(cli, people, 
     with Image.open(people / "m.JPG") as made:
         assert (made.format, made.size) == ("JPEG", (413, 531))
     refused = cli("morph", *photos, "--out", photos[0])
-    assert (refused.returncode, "one of the two photos" in refused.stderr) == (2, True)
+    assert (refused.returncode, "is also an input" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".jp2", ".png"])
+def test_morph_replaces_an_earlier_morph_and_no_other_photo(people, hopper, suffix):
+    words = [
+        "morph",
+        str(people / "a.png"),
+        str(people / "b.png"),
+        "--out",
+        str(out := people / f"c{suffix}"),
+    ]
+    assert [CliRunner().invoke(app, words).exit_code for _ in range(2)] == [0, 0]
+    Image.fromarray(hopper).save(out)
+    photo = out.read_bytes()
+    assert "is not a morph" in str(CliRunner().invoke(app, words).exception)
+    assert out.read_bytes() == photo
+
+
+def test_points_are_refused_for_a_photo_that_had_to_be_turned(people, hopper):
+    Image.fromarray(np.rot90(hopper)).save(people / "a.png")
+    photos, points = (people / "a.png", people / "b.png"), (people / "a.csv", people / "b.csv")
+    with pytest.raises(InputError, match="not upright"):
+        morph_files(photos, Recipe(), Delivery(), point_files=points)
 
 
 def test_synthesize_lists_both_contributors_and_names_what_it_left_out(cli, people, tmp_path):

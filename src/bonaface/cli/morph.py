@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bonaface.synthesis.delivery import Delivery
     from bonaface.synthesis.recipe import Recipe
 
-_FAMILIES = "blend, whole, spliced, tps, careful or partial; the options below adjust it"
+_FAMILIES = "blend, whole, spliced, tps, careful, partial or latent; the options below adjust it"
 _PARTS = "eyes, nose, nostrils, mouth or hair. Repeatable"
 _FORMATS = {".jpg": "jpg", ".jpeg": "jpg", ".jp2": "jp2", ".png": "png"}
 
@@ -28,6 +28,7 @@ Landmarks = Annotated[str | None, typer.Option(help="sparse, medium or dense.")]
 Jitter = Annotated[float | None, typer.Option(help="Landmark error, in distances between the eyes.")]
 Refine = Annotated[bool | None, typer.Option(help="Remove double edges by optical flow.")]
 MatchColour = Annotated[bool | None, typer.Option(help="Give the second face the first one's skin colour.")]
+Space = Annotated[str | None, typer.Option(help="Where the faces are mixed: pixel or latent.")]
 Splice = Annotated[str | None, typer.Option(help="Into the first photo: none, feathered or poisson.")]
 Keep = Annotated[list[str] | None, typer.Option(help=f"Keep from the first face: {_PARTS}.")]
 Only = Annotated[list[str] | None, typer.Option(help=f"Morph only: {_PARTS}.")]
@@ -58,6 +59,7 @@ def morph(
     jitter: Jitter = None,
     refine: Refine = None,
     match_colour: MatchColour = None,
+    space: Space = None,
     splice: Splice = None,
     keep: Keep = None,
     only: Only = None,
@@ -68,13 +70,11 @@ def morph(
     seed: Seed = 0,
 ) -> None:
     """Make one test morph of two photos."""
-    from bonaface.files import write_atomically
+    from bonaface.files import check_output, write_atomically
+    from bonaface.synthesis.delivery import is_synthetic
     from bonaface.synthesis.single import morph_files
 
-    if out.suffix.lower() not in _FORMATS:
-        raise UsageError(f"--out must end in one of: {', '.join(_FORMATS)}.")
-    if out.exists() and any(photo.exists() and out.samefile(photo) for photo in (first, second)):
-        raise UsageError(f"{out} is one of the two photos. Choose another name for the morph.")
+    check_output(out, suffixes=_FORMATS, apart_from=(first, second), replaces=is_synthetic, kind="a morph")
     recipe, delivery = _recipe(family, context), _delivery(_FORMATS[out.suffix.lower()], context)
     write_atomically(out, morph_files((first, second), recipe, delivery, point_files=points, seed=seed))
     typer.echo(f"Wrote {out}", err=True)
@@ -106,6 +106,7 @@ def synthesize(
     jitter: Jitter = None,
     refine: Refine = None,
     match_colour: MatchColour = None,
+    space: Space = None,
     splice: Splice = None,
     keep: Keep = None,
     only: Only = None,
@@ -140,6 +141,7 @@ def _recipe(family: str, context: typer.Context) -> Recipe:
     """The family's recipe, with each option of the same name that was given."""
     from dataclasses import fields, replace
 
+    from bonaface.synthesis.latent import load_autoencoder
     from bonaface.synthesis.recipe import FAMILIES
 
     if family not in FAMILIES:
@@ -150,7 +152,10 @@ def _recipe(family: str, context: typer.Context) -> Recipe:
         for name, value in given.items()
         if value not in (None, (), [])
     }
-    return replace(FAMILIES[family], **changes)
+    recipe = replace(FAMILIES[family], **changes)
+    if recipe.space == "latent":
+        load_autoencoder()  # If it is missing, say so before anything is written.
+    return recipe
 
 
 def _delivery(file_format: Any, context: typer.Context) -> Delivery:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from io import BytesIO
+from pathlib import Path
 from typing import Any, Literal
 
 import cv2
@@ -65,6 +66,12 @@ def encode(pixels: Pixels, file_format: Format, kilobytes: float | None = None) 
     if len(content) > budget:
         raise UsageError(f"This photo does not fit in {kilobytes:g} KB. Crop it, or allow a larger file.")
     return content
+
+
+def is_synthetic(path: Path) -> bool:
+    """Whether `encode` wrote this file. Every format holds the mark near its start."""
+    with path.open("rb") as stream:
+        return SYNTHETIC_MARK.encode() in stream.read(4096)
 
 
 def recompress(pixels: Pixels, quality: int) -> Pixels:

@@ -3,9 +3,9 @@
 from importlib.resources import files
 from pathlib import Path
 
-from bonaface.errors import UsageError, require
-from bonaface.files import write_atomically
-from bonaface.synthesis.delivery import SYNTHETIC_MARK, Delivery, deliver
+from bonaface.errors import require
+from bonaface.files import check_output, write_atomically
+from bonaface.synthesis.delivery import Delivery, deliver, is_synthetic
 from bonaface.synthesis.morphing import morph
 from bonaface.synthesis.single import read_contributor
 
@@ -19,10 +19,12 @@ def write_demo_photos(folder: Path) -> list[Path]:
     photos = {folder / source.name: source.read_bytes() for source in sources}
     first, second = map(read_contributor, sources)
     photos[folder / "morph.jpg"] = deliver(morph(first, second), Delivery())
-    for path, content in photos.items():
-        earlier = path.read_bytes() if path.exists() else content
-        if earlier != content and SYNTHETIC_MARK.encode() not in earlier:
-            raise UsageError(f"{path} exists and is not the demo's. Choose another folder with --out.")
+
+    def is_ours(path: Path) -> bool:
+        return is_synthetic(path) or path.read_bytes() == photos[path]
+
+    for path in photos:
+        check_output(path, replaces=is_ours, kind="the demo's")
     for path, content in photos.items():
         write_atomically(path, content)
     return list(photos)

@@ -14,7 +14,7 @@ from bonaface.errors import UsageError
 from bonaface.face import Portrait, mesh
 from bonaface.face.alignment import cut, fit_similarity, resample, transform
 from bonaface.face.regions import mask_of, soften
-from bonaface.synthesis import retouching
+from bonaface.synthesis import latent, retouching
 from bonaface.synthesis.recipe import Recipe
 from bonaface.synthesis.warping import WARPS, pixel_grid
 
@@ -102,7 +102,10 @@ def blend(
     area = _area(shape, own.shape, recipe) * _overlap(second, into_first, size, first.eye_distance)
     if recipe.match_colour:
         other = retouching.match_colour(other, own, shape, locally=recipe.splice == "feathered")
-    mixed = cv2.addWeighted(own, 1 - recipe.colour, other, recipe.colour, 0)
+    if recipe.space == "latent":
+        mixed = latent.interpolate(own, other, recipe.colour, area, first.eye_distance)
+    else:
+        mixed = cv2.addWeighted(own, 1 - recipe.colour, other, recipe.colour, 0)
     if recipe.splice == "poisson":
         mixed = retouching.clone_seamlessly(mixed, own, mask_of("face", shape, own.shape))
     mixed = cv2.blendLinear(mixed, own, area, 1 - area)

@@ -8,6 +8,7 @@ from bonaface.errors import UsageError
 Warp = Literal["none", "delaunay", "tps", "mls"]
 Density = Literal["sparse", "medium", "dense"]
 Splice = Literal["none", "feathered", "poisson"]
+Space = Literal["pixel", "latent"]
 Part = Literal["eyes", "nose", "nostrils", "mouth", "hair"]
 Finish = Literal["sharpen", "smooth", "equalise"]
 
@@ -25,6 +26,8 @@ class Recipe:
     refine: bool = False
     """Follow the warp with optical flow, which removes most double edges as a careful forger would."""
     match_colour: bool = True
+    space: Space = "pixel"
+    """Where the two faces are mixed. "latent" is an autoencoder's, and needs the `train` extra."""
     splice: Splice = "feathered"
     keep: tuple[Part, ...] = ()
     only: tuple[Part, ...] = ()
@@ -37,6 +40,7 @@ class Recipe:
                 raise UsageError(f"The {name} must lie between 0 and {limit}, not {getattr(self, name)}.")
         require_among("warp", [self.warp], Warp)
         require_among("landmark density", [self.landmarks], Density)
+        require_among("space", [self.space], Space)
         require_among("splice", [self.splice], Splice)
         require_among("part", [*self.keep, *self.only], Part)
         require_among("finish", [*self.finish], Finish)
@@ -55,4 +59,5 @@ FAMILIES = {
     "tps": Recipe(warp="tps", landmarks="dense", keep=("mouth",)),
     "careful": Recipe(warp="mls", landmarks="dense", splice="poisson", keep=("nostrils", "mouth")),
     "partial": Recipe(only=("eyes", "nose")),
+    "latent": Recipe(space="latent"),
 }

@@ -32,6 +32,8 @@ def morph_files(
     first, second = map(read_contributor, photos)
     points = []
     for path, portrait in zip(point_files or (), (first, second), strict=False):
+        if portrait.turned:
+            raise InputError(f"The photo for {path} is not upright. Turn it, and mark its points again.")
         height, width = (side * portrait.reduction for side in portrait.pixels.shape[:2])
         points.append((read_points(path, (width, height)) + 0.5) / portrait.reduction - 0.5)
     made = morph(first, second, recipe, points=(points[0], points[1]) if points else None, seed=seed)
