@@ -1,0 +1,45 @@
+"""Two faults of a picture's colours that no detector has seen: red and blue swapped, and a negative."""
+
+import math
+
+import cv2
+import numpy as np
+
+from bonaface.face import Framing, Portrait, align
+from bonaface.face.landmarks import fit_mesh, region_of
+from bonaface.face.regions import mask_of
+
+_FACE = Framing(104, 128, eye_distance=48, eye_height=40)
+# Added to levels and to spreads before a ratio is taken, so that noise in the dark or in grey counts little.
+_LEVEL_FLOOR, _SPREAD_FLOOR = 8, 0.02
+_EYE_WEIGHT, _SPREAD_WEIGHT = 0.25, 0.4
+# Make-up and blond hair mislead both corrections, so they never outweigh a plain colour.
+_MOST_CORRECTION = 0.12
+_WHOLE_HEAD = Framing(192, 192, eye_distance=52, eye_height=78)
+
+
+def skin_blueness(portrait: Portrait) -> float:
+    """About -0.5 for skin of any tone and 0 for a grey photo. Swapping red and blue changes its sign.
+
+    It starts from the log of the skin's blue over its red. Cool light raises that too, so two things that
+    light does not change are added: skin is redder than the eyes, and blood makes red vary more than blue.
+    """
+    face = align(portrait, _FACE)
+    inner, eyes = (mask_of(part, face.points, face.pixels.shape) > 0 for part in ("inner", "eyes"))
+    if not eyes.any():
+        return 0.0
+    red, green, blue = cv2.split(np.log(face.pixels + np.float32(_LEVEL_FLOOR)))
+    blue_over_red = blue - red
+    skin = float(np.median(blue_over_red[inner]))
+    against_eyes = skin - float(blue_over_red[eyes].mean())
+    blue_spread, red_spread = (float((each - green)[inner].std()) + _SPREAD_FLOOR for each in (blue, red))
+    correction = _EYE_WEIGHT * against_eyes + _SPREAD_WEIGHT * math.log(blue_spread / red_spread)
+    return skin + min(max(correction, -_MOST_CORRECTION), _MOST_CORRECTION)
+
+
+def negative_evidence(portrait: Portrait) -> float:
+    """How much surer the mesh is with light and dark exchanged: about -20, and 14 for a negative."""
+    head = align(portrait, _WHOLE_HEAD)
+    fits = (fit_mesh(pixels, region_of(head.landmarks)) for pixels in (head.pixels, 255 - head.pixels))
+    as_it_is, inverted = (fit.presence if fit else 0.0 for fit in fits)
+    return inverted - as_it_is
