@@ -34,6 +34,7 @@ PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif", ".hif", ".bmp"}
     | {".tif", ".tiff", ".gif", ".ppm", ".pgm", ".pnm", ".jp2", ".j2k", ".j2c", ".jpc", ".jpf", ".jpx"}
 )
+VIDEO_SUFFIXES = frozenset({".3g2", ".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
 _OTHER_PICTURE_SUFFIXES = {".pdf", ".dg2", ".jxl", ".psd", ".svg", ".tga", ".cr2", ".nef", ".arw", ".dng"}
 
 

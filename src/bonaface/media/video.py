@@ -20,6 +20,7 @@ from bonaface.arrays import Pixels
 from bonaface.errors import InputError, TooLargeError
 from bonaface.media.containers import Container, container_of, is_cut_off
 from bonaface.media.formats import PHOTO_SUFFIXES
+from bonaface.media.formats import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from bonaface.media.photos import PhotoSource, read_photo
 
 if TYPE_CHECKING:
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 VideoSource: TypeAlias = str | os.PathLike[str] | bytes
 
-VIDEO_SUFFIXES = frozenset({".3g2", ".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
 MAX_SECONDS = 120
 MAX_FRAMES = MAX_SECONDS * 60
 MAX_BYTES = 2**30
