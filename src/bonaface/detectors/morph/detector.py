@@ -4,22 +4,24 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 from pydantic import Field
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.detectors.morph.view import CELL, FACE_CELLS, HEAD, HEAD_CELLS, network_inputs
+from bonaface.detectors.morph.explanation import heat_map, rarity, strongest_regions
+from bonaface.detectors.morph.view import CELL, FACE_CELLS, HEAD, HEAD_CELLS, RIM_CELLS, network_inputs
 from bonaface.errors import UsageError
 from bonaface.face import Portrait, align
+from bonaface.json_files import Fraction
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, SHIPPED, ModelCard, Task
 from bonaface.models.runtime import OnnxModel
 
 METHOD = "patch-networks"
 
-_RIM_CELLS = HEAD_CELLS - np.minimum(FACE_CELLS, HEAD_CELLS)
 # Retouching spares the hair and ears, so real photos score lower there, and less evidence is needed.
 _RIM_BONUS = 1.0
 # The logits span about -15 to 30, which would leave most scores too near 0 or 1 to read.
@@ -33,6 +35,8 @@ _Sizes = Annotated[tuple[tuple[_Side, _Side], ...], Field(min_length=1)]
 class MorphCard(ModelCard):
     sizes: dict[str, _Sizes] = Field(min_length=1)
     """Each network's file, and the sizes at which it reads the head."""
+    genuine_scores: tuple[Fraction, ...] = ()
+    """The scores of the genuine photos that the threshold was chosen on."""
 
 
 class MorphDetector:
@@ -41,22 +45,32 @@ class MorphDetector:
     def __init__(self, card: MorphCard, networks: Mapping[str, bytes]) -> None:
         self.identity, self.threshold = card.identity, card.threshold
         self._networks = [(OnnxModel(networks[file], file), sizes) for file, sizes in card.sizes.items()]
+        self._genuine_scores = sorted(card.genuine_scores)
+        # Kept for `describe`, and only for as long as the caller keeps the portrait.
+        self._logits_of: WeakKeyDictionary[Portrait, Floats] = WeakKeyDictionary()
 
     def score(self, portrait: Portrait, live: Portrait | None = None) -> float:
-        return _score(self._logits(align(portrait, HEAD).pixels))
+        """Return a value in [0, 1], higher for a morph."""
+        return _score(self._read(portrait)[1])
 
     def explain(self, portrait: Portrait, threshold: float) -> tuple[float, Pixels, Floats]:
-        head = align(portrait, HEAD).pixels
-        logits = self._logits(head)
-        heat = (probability(logits / _TEMPERATURE - log_odds(threshold)) * HEAD_CELLS).astype(np.float32)
-        heat_map = cv2.resize(heat, (HEAD.width, HEAD.height), interpolation=cv2.INTER_CUBIC)
-        return _score(logits), head, np.clip(heat_map, 0, 1)
+        """Return the score, the aligned head, and a heat map of the head in which 0.5 is `threshold`."""
+        head, logits = self._read(portrait)
+        return _score(logits), head, heat_map(_evidence(logits) - log_odds(threshold))
 
-    def _logits(self, head: Pixels) -> Floats:
-        """Each network counts alike, however many sizes it reads."""
-        return np.asarray(
-            np.mean([_map(network, network_inputs(head, sizes)) for network, sizes in self._networks], 0)
-        )
+    def describe(self, portrait: Portrait, score: float) -> str:
+        """Return sentences for an officer: the regions that weigh most, and how rare such a score is."""
+        logits = self._logits_of.get(portrait)
+        first, second = strongest_regions(_evidence(self._read(portrait)[1] if logits is None else logits))
+        regions = f"The signs are strongest at {first}, then at {second}."
+        return f"{regions} {rarity(score, self._genuine_scores)}" if self._genuine_scores else regions
+
+    def _read(self, portrait: Portrait) -> tuple[Pixels, Floats]:
+        """The aligned head and a logit for each cell. Each network counts alike, whatever its sizes."""
+        head = align(portrait, HEAD).pixels
+        logits = np.mean([_map(network, network_inputs(head, sizes)) for network, sizes in self._networks], 0)
+        self._logits_of[portrait] = logits
+        return head, logits
 
 
 def _map(network: OnnxModel, batches: list[Floats]) -> Floats:
@@ -64,9 +78,14 @@ def _map(network: OnnxModel, batches: list[Floats]) -> Floats:
     return np.asarray(np.mean(maps, 0, float))
 
 
+def _evidence(logits: Floats) -> Floats:
+    """Each cell's log-odds, on the scale of the score's."""
+    return np.asarray((logits + _RIM_BONUS * (1 - FACE_CELLS)) / _TEMPERATURE)
+
+
 def _score(logits: Floats) -> float:
     """A spliced morph shows in the face alone, and a whole-frame one most clearly around it."""
-    face, rim = (np.average(logits, weights=cells) for cells in (FACE_CELLS, _RIM_CELLS))
+    face, rim = (np.average(logits, weights=cells) for cells in (FACE_CELLS, RIM_CELLS))
     return float(probability(max(face, rim + _RIM_BONUS) / _TEMPERATURE))
 
 

@@ -40,3 +40,4 @@ def _ellipse(centre_y: float, half_width: float, half_height: float) -> Floats:
 
 FACE_CELLS = _ellipse(210, 96, 112)
 HEAD_CELLS = _ellipse(184, 148, 188)
+RIM_CELLS = HEAD_CELLS - np.minimum(FACE_CELLS, HEAD_CELLS)
