@@ -173,12 +173,15 @@ def test_chip_files_give_exactly_their_image(picture):
         new,
         new + bytes(40),
         new[new.index(b"e\x82") :],
+        new[new.index(b"e\x82") - 4 :],
+        *(each[each.index(tag) :] for each, tag in ((old, b"\x5f\x2e"), (new, b"\x7f\x2e"))),
+        *(each[each.index(b"\x7f\x60") :] for each in (old, new)),
     ):
         assert distance(read_photo(content).pixels, Image.open(BytesIO(jpeg))) == 0
 
 
 def test_icao_sample_chips(data):
-    for path in (data / "chip").iterdir():
+    for path in (*(data / "chip").iterdir(), data / "awkward/files/bare_39794.bin"):
         assert read_photo(path).pixels.shape == (531, 413, 3)
 
 

@@ -50,6 +50,5 @@ def test_a_negative_is_told_in_colour_and_in_grey(portraits):
 
 def test_the_mesh_that_is_found_on_a_negative_tells_it_too(data):
     portrait = read_portrait(data / "awkward/files/white_is_zero.tif")
-    # One of the two is the negative, whichever way the file is read.
-    found = (find_portrait(pixels) for pixels in (portrait.pixels, 255 - portrait.pixels))
-    assert sorted(negative_evidence(each) > NEGATIVE for each in found) == [False, True]
+    assert negative_evidence(portrait) < -NEGATIVE
+    assert negative_evidence(find_portrait(255 - portrait.pixels)) > NEGATIVE

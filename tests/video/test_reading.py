@@ -62,6 +62,16 @@ def test_a_cut_off_video_is_refused_before_its_first_frame(each_kind, kept):
         next(read_frames(content[: int(len(content) * kept)]))
 
 
+def test_a_recording_that_lacks_its_last_slice_is_whole_up_to_there(write_video):
+    content = write_video(counting(), "a.webm", "libvpx", options={"live": "1"}).read_bytes()
+    for start_of_next in (b"\xa3", b"\xa3\x41", b"\xa3\x41\x20", b"\x1f", b"\x1f\x43\xb6\x75\x01"):
+        assert len(list(read_frames(content + start_of_next))) == 12
+
+
+def test_chromiums_sliced_recording(data):
+    assert len([frame.pixels for frame in read_frames(data / "awkward/files/sliced.webm")]) == 41
+
+
 def test_damage_gives_frames_or_an_input_error(each_kind):
     random = np.random.default_rng(0)
     for _ in range(25):

@@ -12,20 +12,19 @@ from bonaface.errors import InputError
 _Tag = tuple[int, int]
 
 _APPLICATION, _CONTEXT, _SEQUENCE = 1, 2, (0, 16)
-_DG2, _TEMPLATE_GROUP, _TEMPLATE = (_APPLICATION, 21), (_APPLICATION, 97), (_APPLICATION, 96)
-_BIOMETRIC_DATA, _FACE_BLOCK = (_APPLICATION, 46), (_APPLICATION, 5)
+# From the outside in: the data group, the group of templates, its first template, and the biometric data.
+_WRAPPERS = ((_APPLICATION, 21), (_APPLICATION, 97), (_APPLICATION, 96), (_APPLICATION, 46))
+_FACE_BLOCK = (_APPLICATION, 5)
 # The representations, the first of them, its image, the base choice, the 2D block, and that block's data.
 _WAY_TO_IMAGE = ((_CONTEXT, 1), _SEQUENCE, (_CONTEXT, 1), (_CONTEXT, 0), (_CONTEXT, 0), (_CONTEXT, 0))
 _MOST_SIBLINGS = 32
 
 
 def chip_photo(content: bytes) -> bytes:
-    """Return the first face image, still encoded, from a whole DG2 or from the face record alone."""
+    """Return the first face image, still encoded, from a DG2 with any of its wrappers taken off."""
     try:
-        if content.startswith(b"\x75"):
-            content = _inside(content, _DG2)
-        if content.startswith(b"\x7f\x61"):
-            content = _inside(content, _TEMPLATE_GROUP, _TEMPLATE, _BIOMETRIC_DATA)
+        if not content.startswith(b"FAC\0") and (outermost := _tag_of(content)) in _WRAPPERS:
+            content = _inside(content, *_WRAPPERS[_WRAPPERS.index(outermost) :])
         if content.startswith(b"FAC\0"):
             return _from_2005_record(content)
         if content.startswith(b"\xa1"):
@@ -33,6 +32,11 @@ def chip_photo(content: bytes) -> bytes:
         return _inside(content, _FACE_BLOCK, *_WAY_TO_IMAGE)
     except (ValueError, struct.error) as error:
         raise InputError("The chip file (DG2) is cut off or damaged. Read the chip again.") from error
+
+
+def _tag_of(content: bytes) -> _Tag:
+    kind, _, tag, *_ = parser.parse(content)
+    return kind, tag
 
 
 def _inside(content: bytes, *way: _Tag) -> bytes:

@@ -37,7 +37,7 @@ def is_cut_off(file: BinaryIO, container: Container) -> bool:
     size, position = file.seek(0, os.SEEK_END), 0
     for _ in range(_MAX_PARTS):
         file.seek(position)
-        if position == size or not (length := part_length(file.read(16).ljust(16, b"\0"))):
+        if position == size or not (length := part_length(file.read(16))):
             break
         position += length
         if position > size:
@@ -49,7 +49,7 @@ def is_cut_off(file: BinaryIO, container: Container) -> bool:
 
 
 def _box_length(head: bytes) -> int:
-    length, kind, long_length = struct.unpack(">I4sQ", head)
+    length, kind, long_length = struct.unpack(">I4sQ", head.ljust(16, b"\0"))
     # Some phones add notes of their own after the last box.
     if not kind.isalnum() or not kind.islower():
         return 0
@@ -63,10 +63,13 @@ def _chunk_length(head: bytes) -> int:
 
 def _element_length(head: bytes) -> int:
     name_width = 9 - head[0].bit_length()
-    if name_width > 4:
+    # A recorder that hands over its data in slices ends each in the header of the next element.
+    if name_width > 4 or len(head) <= name_width:
         return 0
     size_width = 9 - head[name_width].bit_length()
     header = name_width + size_width
+    if len(head) <= header:
+        return 0
     unknown = 2 ** (7 * size_width) - 1
     length = int.from_bytes(head[name_width:header]) & unknown
     # A browser writes as it records, so it leaves its outer elements' sizes open: step inside those.

@@ -6,6 +6,11 @@ from pathlib import Path
 HEAD_BYTES = 1024
 
 _BRAND = rb"....ftyp(?:....){0,12}?"
+_LENGTH = rb"[\x82-\x84].{2,4}"
+# A whole DG2, its group of templates, or one template.
+_CHIP_TEMPLATES = rb"(?:\x75[\x80-\x84].{0,4})?\x7f\x61.{1,5}\x02\x01|\x7f\x60%b\xa1" % _LENGTH
+# An ISO/IEC 19794-5 or 39794-5 record, bare or in its last wrappers.
+_FACE_RECORD = rb"(?:[\x5f\x7f]\x2e%b)?(?:FAC\0|(?:\xa1%b)?\x65%b\xa0.\x80\x01)" % ((_LENGTH,) * 3)
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG",
@@ -18,8 +23,7 @@ _SIGNATURES = {
     "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
     "GIF": rb"GIF8[79]a",
     "PNM": rb"P[2356]\s+(?:#.*?\n\s*)?\d+\s",
-    # A whole DG2, its content, a bare 19794-5 record, or a bare 39794-5 block.
-    "chip": rb"(?:\x75[\x80-\x84].{0,4})?\x7f\x61.{1,5}\x02\x01|FAC\0|\x65[\x82-\x84].{2,4}\xa0.\x80\x01",
+    "chip": b"|".join((_CHIP_TEMPLATES, _FACE_RECORD)),
     "PDF": rb".{0,1000}?%PDF-",
     "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
     "Photoshop": rb"8BPS",

@@ -16,7 +16,7 @@ from PIL import ExifTags, Image
 
 from bonaface.arrays import Pixels
 from bonaface.errors import InputError, TooLargeError, UsageError, require
-from bonaface.media.colour import to_eight_bits, to_srgb
+from bonaface.media.colour import grey_scale_of, profile_of, to_eight_bits, to_srgb
 from bonaface.media.formats import HEAD_BYTES, format_of
 from bonaface.media.limits import SIZE_LIMIT, check_bytes, check_size
 
@@ -33,6 +33,7 @@ _NOT_A_PHOTO = {
     "text": "The file is not a photo: it holds text.",
     "video": "The file is not a photo: it is a video.",
 }
+_UNUSUAL_TIFF = "The TIFF holds raw camera data, or pixels of an unusual depth. Save it with 8 or 16 bits."
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -77,7 +78,7 @@ def read_photo(source: PhotoSource, *, reduction: int | None = 1) -> Photo:
             # The decoder averages each block of pixels, as `reduce` does for other formats, in far less time.
             image.draft(None, (image.width // reduction, image.height // reduction))
             done = reduction
-        return _finish(image, reduction, done)
+        return _finish(image, reduction, done, content)
 
 
 def _content(source: object) -> bytes:
@@ -124,6 +125,10 @@ def _open(content: bytes, kind: str | None) -> Image.Image:
         reader = getattr(import_module(f"PIL.{_READERS[kind]}ImagePlugin"), f"{_READERS[kind]}ImageFile")
     else:
         raise InputError(_NOT_A_PHOTO.get(kind, f"The format ({kind}) is not supported. Use JPEG or PNG."))
+    if kind == "TIFF":
+        from bonaface.media.tiff import with_photo_first
+
+        content = with_photo_first(content)
     file = BytesIO(content)
     image: Image.Image = reader(file)
     check_size(*image.size)
@@ -143,6 +148,8 @@ def _decoding(what: str) -> Iterator[None]:
     except Image.DecompressionBombError as error:  # Some of Pillow's readers check the size before we can.
         raise TooLargeError(f"The picture is too large. {SIZE_LIMIT}") from error
     except Exception as error:  # Decoders report bad data as a dozen unrelated exceptions.
+        if str(error) == "unknown pixel mode":
+            raise InputError(_UNUSUAL_TIFF) from error
         detail = str(error).strip().rstrip(".")[:100] or type(error).__name__
         raise InputError(f"The {what} is cut off or damaged ({detail}).") from error
 
@@ -163,9 +170,11 @@ def _reduction(size: tuple[int, int], wanted: int | None) -> int:
     return wanted or next((factor for factor in (8, 4, 2) if max(size) >= factor * _AMPLE_SIDE), 1)
 
 
-def _finish(image: Image.Image, reduction: int, done: int = 1) -> Photo:
+def _finish(image: Image.Image, reduction: int, done: int = 1, content: bytes = b"") -> Photo:
+    """Decode an opened image, of which the decoder has already `done` part of the `reduction`."""
     image.load()  # The TIFF reader turns its picture upright here, and drops the tag.
-    orientation, profile, factor = _orientation(image), image.info.get("icc_profile"), reduction // done
+    orientation, factor = _orientation(image), reduction // done
+    profile, scale = profile_of(image, content), grey_scale_of(image)
     width, height = (math.ceil(side / factor) for side in image.size)
     sideways, backwards = orientation >= 5, orientation in (3, 4, 6, 7)
     pixels = np.empty((width, height, 3) if sideways else (height, width, 3), np.uint8)
@@ -173,7 +182,8 @@ def _finish(image: Image.Image, reduction: int, done: int = 1) -> Photo:
     rows = math.ceil(_STRIP_PIXELS / (image.width * factor))
     for top in range(0, height, rows):
         bottom = min(top + rows, height)
-        strip = to_eight_bits(image.crop((0, top * factor, image.width, min(bottom * factor, image.height))))
+        strip = image.crop((0, top * factor, image.width, min(bottom * factor, image.height)))
+        strip = to_eight_bits(strip, scale)
         strip = to_srgb(strip.reduce(factor) if factor > 1 else strip, profile)
         place = slice(height - bottom, height - top) if backwards else slice(top, bottom)
         upright = strip.transpose(_TURNS[orientation]) if orientation in _TURNS else strip

@@ -18,6 +18,7 @@ import cv2
 
 from bonaface.arrays import Pixels
 from bonaface.errors import InputError, TooLargeError
+from bonaface.media.colour_spaces import colour_space
 from bonaface.media.containers import Container, container_of, is_cut_off
 from bonaface.media.formats import PHOTO_SUFFIXES
 from bonaface.media.formats import VIDEO_SUFFIXES as VIDEO_SUFFIXES
@@ -50,7 +51,7 @@ class Frame:
 
     @cached_property
     def pixels(self) -> Pixels:
-        """Upright RGB. It is made on first use, so a frame that is skipped costs little."""
+        """Upright sRGB. It is made on first use, so a frame that is skipped costs little."""
         return self._render()
 
 
@@ -131,17 +132,26 @@ def _video_stream(file: BinaryIO, container: Container) -> Iterator[tuple[InputC
 
     file.seek(0)
     options = {"protocol_whitelist": "none", **_DECODER_OPTIONS}
+    with _decoding(), av.open(file, "r", container, options=options, io_open=_refuse_to_open) as reader:
+        stream = reader.streams.best("video")
+        if not isinstance(stream, av.VideoStream):
+            raise InputError("The file holds no video: it has only sound, or it is cut off.")
+        if stream.codec_context is None:
+            raise InputError("The video uses a codec that cannot be decoded. Save it as H.264 or VP9.")
+        _check_size(stream.codec_context.width, stream.codec_context.height)
+        stream.codec_context.options = dict(_DECODER_OPTIONS)
+        yield reader, stream
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    import av
+
     try:
-        with av.open(file, "r", format=container, options=options, io_open=_refuse_to_open) as reader:
-            stream = reader.streams.best("video")
-            if not isinstance(stream, av.VideoStream):
-                raise InputError("The file holds no video: it has only sound, or it is cut off.")
-            if stream.codec_context is None:
-                raise InputError("The video uses a codec that cannot be decoded. Save it as H.264 or VP9.")
-            _check_size(stream.codec_context.width, stream.codec_context.height)
-            stream.codec_context.options = dict(_DECODER_OPTIONS)
-            yield reader, stream
-    except av.FFmpegError as error:
+        yield
+    except InputError:
+        raise
+    except (av.FFmpegError, ValueError, OverflowError, struct.error) as error:
         raise InputError("The video is damaged or cut off. Record or send it again.") from error
 
 
@@ -208,7 +218,10 @@ def _upright(
 ) -> Pixels:
     scale = min(_LONGEST_SIDE / max(picture.width * stretch, picture.height), 1)
     width, height = math.ceil(picture.width * stretch * scale), math.ceil(picture.height * scale)
-    pixels: Pixels = converter.reformat(picture, width, height, "rgb24", threads=1).to_ndarray()
+    space = colour_space(picture.color_primaries, picture.color_trc)
+    with _decoding():
+        levels = converter.reformat(picture, width, height, "rgb48le" if space else "rgb24", threads=1)
+    pixels: Pixels = space.to_srgb(levels.to_ndarray()) if space else levels.to_ndarray()
     transposed, mirrored, upside_down = orientation
     if transposed:
         pixels = cv2.transpose(pixels)
