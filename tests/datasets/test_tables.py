@@ -94,6 +94,44 @@ def test_an_unclear_table_names_the_cause(content, cause, save):
         read_scores(save(content))
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "label,score,comment\nreal,0.1,\nattack,0,85,\nattack,0.9,",
+        "label,score,comment\nreal,0.1,\nattack,0,85,",
+        "label,score,Notes\nreal,0.1,\nattack,0,85\n",
+        "label,score,comment,\nreal,0.1,,\nattack,0,85,\n",
+        "label,score,camera,site\nreal,0.1,a,\nattack,0,85,a,\n",
+        'label,score,camera\n"real",0.1,\nattack,0,85,\n',
+        "label,quality,score,camera\nreal,0.5,0.1,\nattack,0,85,0.9,\n",
+    ],
+)
+@pytest.mark.parametrize("read", [read_scores, lambda path: list(open_table(path, ["score"]))])
+def test_an_unquoted_decimal_comma_never_moves_a_score(content, read, save):
+    with pytest.raises(TableError, match="line 3: 0,85 may be one number"):
+        read(save(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "label,score,age\nreal,0,34\nattack,1,85\n",
+        "label,score,comment\nreal,0,,\nattack,1.0,85,\n",
+        "Score,run 2.1\nlabel,score\nreal,0\nattack,1\n",
+        "Score,mine\nlabel,score\nreal,0\nattack,1\n",
+    ],
+)
+def test_whole_scores_are_read_as_they_are(content, save):
+    assert read_scores(save(content)).scores.tolist() == [0, 1]
+
+
+def test_the_origin_of_a_liveness_score_is_the_live_capture(save):
+    file = read_scores(
+        save("path,live,label,score,task,model,threshold,outcome\na,b,real,0.1,liveness,m,0.5,pass")
+    )
+    assert file.origins([0])[0].name == "b"
+
+
 def test_two_other_labels_can_be_named(save):
     table = save(CLEAN.replace("bona_fide", "1").replace("attack", "0"))
     assert read_scores(table, attack_label="0").is_attack.tolist() == [False, False, True, True]

@@ -1,10 +1,10 @@
 """Finding live captures, and listing the flagged ones."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from bonaface.batch.inputs import Input, find_inputs
+from bonaface.batch.inputs import Input, find_inputs, judged_capture
 from bonaface.batch.output import Record
 from bonaface.datasets import write_table
 from bonaface.errors import UsageError
@@ -13,15 +13,22 @@ from bonaface.results import Decision, Outcome
 
 
 def find_captures(
-    names: Iterable[str], *, frames: bool = False, on_skip: Callable[[str], None] = lambda _: None
+    names: Iterable[str],
+    *,
+    frames: bool = False,
+    ignore: Collection[str] = (),
+    on_skip: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Input]:
-    """As `find_inputs`, for photos and videos. With `frames`, a folder is one video."""
+    """As `find_inputs`, for photos and videos. Of a pair, only the live capture is taken.
+
+    With `frames`, a folder is one video.
+    """
     for name in names:
         if frames and os.path.isdir(name):  # noqa: PTH112 (Path takes "" for ".")
             yield Input(name)
         else:
-            found = find_inputs([name], wanted=_may_be_capture, on_skip=on_skip)
-            yield from (item._replace(live=None) for item in found)
+            found = find_inputs([name], ignore=ignore, wanted=_may_be_capture, on_skip=on_skip)
+            yield from (item._replace(path=judged_capture(item), live=None) for item in found)
 
 
 def _may_be_capture(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,7 @@ def check_many(
     *,
     profile: "ProfileSource" = None,
     detector: Location | None = None,
+    ignore_columns: Collection[str] = (),
     explain: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
@@ -31,18 +32,25 @@ def check_many(
     """Check files, folders and manifests in worker processes, and yield one result per photo, in order.
 
     A file that cannot be read, or that crashes or hangs its decoder, gives the outcome `error`. Files in
-    folders that are not photos are logged as warnings. The other options are those of `check`.
+    folders that are not photos are logged as warnings. A manifest's column that names photos or videos, and
+    is not read, raises `TableError` unless it is in `ignore_columns`. The other options are those of `check`.
     """
-    skipped = partial(logging.getLogger("bonaface").warning, "Skipped, as it is not a photo: %s")
+    skipped = partial(logging.getLogger("bonaface").warning, "Skipped, as it is not a photo: %r")
     names = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     return ordered_map(
         partial(check_input, Screener(profile, detector), explain=explain),
-        find_inputs(map(_path, names), live=None if live is None else _path(live), on_skip=skipped),
+        find_inputs(
+            map(_path, names),
+            live=None if live is None else _path(live),
+            ignore=ignore_columns,
+            on_skip=skipped,
+        ),
         on_failure=failure,
         workers=workers,
         cluster=cluster,
         timeout_s=time_limit,
         prepare=fetch_face_models,
+        survive_bugs=True,
     )
 
 

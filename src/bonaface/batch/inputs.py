@@ -1,84 +1,170 @@
 """From what a user names (files, folders, manifests) to a stream of single inputs."""
 
 import os
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from bonaface.datasets import MANIFEST_SUFFIXES, iter_manifest
+from bonaface.datasets import MANIFEST_SUFFIXES, Entry, iter_manifest, keyword
+from bonaface.datasets.folders import files_below
+from bonaface.datasets.manifests import (
+    FILE_COLUMNS,
+    PROVENANCE_COLUMNS,
+    base_folder,
+    entries_of,
+    locate,
+    open_manifest,
+)
+from bonaface.datasets.tables import WORKBOOK_SUFFIXES
+from bonaface.errors import TableError
 
 Location = str | os.PathLike[str]
 
+_TABLE_SUFFIXES = MANIFEST_SUFFIXES | WORKBOOK_SUFFIXES | {".txt", ".tab"}
+_ROWS_READ_AHEAD = 1000
+
 
 class Input(NamedTuple):
+    """One thing to screen. It has a field for each of a manifest's `FILE_COLUMNS`."""
+
     path: str
     live: str | None = None
     fault: str | None = None
-    """Why a folder gave no inputs. It gets an `error` row of its own."""
+    """Why a folder or table gave no inputs. It gets an `error` row of its own."""
+    subject: str | None = None
+
+
+class HasFiles(Protocol):
+    """An `Input`, or a manifest's `Entry`."""
+
+    @property
+    def path(self) -> Location: ...
+
+    @property
+    def live(self) -> Location | None: ...
+
+
+def files_of(item: HasFiles) -> list[str]:
+    """The file in each of `FILE_COLUMNS`, or "" where the item has none."""
+    return [os.fspath(getattr(item, name, None) or "") for name in FILE_COLUMNS]
+
+
+def judged_capture(item: HasFiles) -> str:
+    """The file that a liveness job judges: the live capture of a pair, or else the only file."""
+    return os.fspath(item.live or item.path)
 
 
 def find_inputs(
     names: Iterable[Location],
     *,
     live: Location | None = None,
+    ignore: Collection[str] = (),
     wanted: Callable[[Path], bool] | None = None,
     on_skip: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Input]:
     """Yield files as they are named, manifests row by row, and folders depth first in order of name.
 
     Within folders, a file that is not `wanted` (by default: not meant as a photo) and a hidden folder go to
-    `on_skip`. `live` goes with each input that has no live capture of its own.
+    `on_skip`. `live` goes with each input that has no live capture of its own. `ignore` is as for
+    `iter_judged`.
     """
     shared = None if live is None else os.fspath(live)
-    for name in (os.fspath(each) for each in names):
+    for name in map(os.fspath, names):
         if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on an over-long name, and takes "" for ".")
-            from bonaface.media.formats import may_be_photo
-
-            found = None
-            for found in _walk(name, wanted or may_be_photo, on_skip, ()):
-                yield found._replace(live=shared)
-            if found is None:
-                yield Input(name, fault="The folder holds nothing to check.")
-        elif _is_manifest(Path(name)):
-            for entry in iter_manifest(name, labelled=False):
-                yield Input(str(entry.path), str(entry.live) if entry.live else shared)
-        else:
+            yield from _in_folder(name, shared, wanted, on_skip)
+        elif not is_table(name):
             yield Input(name, shared)
+        elif fault := _why_no_manifest(Path(name)):
+            yield Input(name, fault=fault)
+        else:
+            for entry in iter_judged(name, ignore=ignore, labelled=False):
+                path, own = os.fspath(entry.path), entry.live and os.fspath(entry.live)
+                yield Input(path, own or shared, subject=entry.subject or None)
 
 
-def _is_manifest(path: Path) -> bool:
-    if path.suffix.lower() not in MANIFEST_SUFFIXES:
+def is_table(name: Location) -> bool:
+    """Whether a file that a user named is meant as a manifest: it is named as a table, and is no picture."""
+    path = Path(name)
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
         return False
-    from bonaface.media.formats import is_photo
-
-    return not is_photo(path)
+    return not _holds_media(path)
 
 
-def _walk(
-    folder: str, wanted: Callable[[Path], bool], on_skip: Callable[[str], None], above: tuple[str, ...]
+def iter_judged(
+    manifest: Location, *, ignore: Collection[str] = (), require: Sequence[str] = (), labelled: bool = True
+) -> Iterator[Entry]:
+    """As `iter_manifest`, for a job that gives verdicts, in which no photo or video may go unjudged.
+
+    One in a column that the job does not read raises `TableError`, unless the column is in `ignore`.
+    """
+    from bonaface.media.formats import PHOTO_SUFFIXES
+    from bonaface.media.video import VIDEO_SUFFIXES
+
+    suffixes = (*PHOTO_SUFFIXES, *VIDEO_SUFFIXES, ".pdf", ".dg2")
+    table = open_manifest(manifest)
+    exempt = {*FILE_COLUMNS, *PROVENANCE_COLUMNS, *map(keyword, ignore)}
+
+    def refuse_unread(entry: Entry, *, by_content: bool) -> None:
+        for column, text in entry.cells.items():
+            if column in exempt or not text or text in map(entry.cells.get, FILE_COLUMNS):
+                continue
+            name = text.lower()
+            if name.endswith(suffixes) or name.partition("?")[0].endswith(suffixes):
+                raise _unread(manifest, column, text)
+            if by_content and _holds_media(
+                locate(base_folder(table, entry.cells.get("relative_to", "")), text)
+            ):
+                raise _unread(manifest, column, text)
+
+    # The first rows are looked at before any work, and closely: a photo's name need not have a suffix.
+    first_rows: list[Entry] = []
+    with suppress(TableError):  # A bad line is reported when the job reaches it.
+        first_rows.extend(islice(entries_of(table, labelled=False), _ROWS_READ_AHEAD))
+    for entry in first_rows:
+        refuse_unread(entry, by_content=True)
+    for entry in iter_manifest(manifest, require=require, labelled=labelled):
+        refuse_unread(entry, by_content=False)
+        yield entry
+
+
+def _unread(manifest: Location, column: str, text: str) -> TableError:
+    return TableError(
+        f"{manifest}: the column {column!r} names photos or videos, such as {text[:80]!r}, and nothing would "
+        f"judge them. Rename it {' or '.join(map(repr, FILE_COLUMNS))}, or give --ignore-column {column!r}."
+    )
+
+
+def _holds_media(path: Path) -> bool:
+    from bonaface.media.formats import format_of_file, is_photo
+
+    with suppress(OSError):
+        return is_photo(path) or format_of_file(path) == "video"
+    return False
+
+
+def _why_no_manifest(path: Path) -> str | None:
+    """A shell's pattern may catch a note or a workbook, which must not stop the other inputs."""
+    if path.suffix.lower() not in MANIFEST_SUFFIXES:
+        try:
+            open_manifest(path)
+        except TableError as error:
+            return f"This is neither a photo nor a manifest. {error}"
+    return None
+
+
+def _in_folder(
+    folder: str, live: str | None, wanted: Callable[[Path], bool] | None, on_skip: Callable[[str], None]
 ) -> Iterator[Input]:
-    if (real := os.path.realpath(folder)) in above:
-        return  # A link back to a folder that is being read.
-    try:
-        for name in _sorted_names(folder):
-            path = os.path.join(folder, name)  # noqa: PTH118
-            is_folder = os.path.isdir(path)  # noqa: PTH112
-            if is_folder and not name.startswith("."):
-                yield from _walk(path, wanted, on_skip, (*above, real))
-            elif not is_folder and wanted(Path(path)):
-                yield Input(path)
-            else:
-                on_skip(path)
-    except (OSError, sqlite3.OperationalError) as error:
-        yield Input(folder, fault=f"The folder cannot be read: {getattr(error, 'strerror', error)}.")
+    from bonaface.media.formats import may_be_photo
 
-
-def _sorted_names(folder: str) -> Iterator[str]:
-    """A folder may hold millions. SQLite's unnamed database moves to a temporary file as it grows."""
-    with closing(sqlite3.connect("", check_same_thread=False)) as names:
-        names.execute("CREATE TABLE names (name BLOB)")
-        with os.scandir(os.fsencode(folder)) as entries:
-            names.executemany("INSERT INTO names VALUES (?)", ((entry.name,) for entry in entries))
-        yield from (os.fsdecode(name) for (name,) in names.execute("SELECT name FROM names ORDER BY name"))
+    is_empty = True
+    for path, fault in files_below(folder, on_skip):
+        if fault or (wanted or may_be_photo)(Path(path)):
+            is_empty = False
+            yield Input(path, live, fault)
+        else:
+            on_skip(path)
+    if is_empty:
+        yield Input(folder, fault="The folder holds nothing to check.")

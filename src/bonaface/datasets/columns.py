@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bonaface.arrays import Floats
-from bonaface.datasets.tables import Row, Table, keyword, lines_of, parse_number
+from bonaface.datasets.tables import DECIMAL_PART, WHOLE_PART, Row, Table, keyword, lines_of, parse_number
 from bonaface.datasets.writing import unguard
 from bonaface.errors import TableError
 
@@ -131,12 +131,17 @@ def _split_plain(text: str, table: Table, names: list[str]) -> pl.DataFrame | No
         return None
     with suppress(pl.exceptions.PolarsError):
         frame = pl.read_csv(
-            text.encode(),
+            (text.removesuffix("\n") + "\n").encode(),  # Without a line end, a surplus cell is overlooked.
             has_header=False,
             separator=table.delimiter,
             quote_char=None,
             schema=dict.fromkeys(names, pl.String),
         )
+        if (spill := table.after_score) and table.holds_remarks(spill):
+            score, remark = (frame[:, place].str.strip_chars() for place in (spill - 1, spill))
+            whole = score.str.replace("\N{MINUS SIGN}", "-").str.contains(WHOLE_PART)
+            if (whole & remark.str.contains(DECIMAL_PART)).any():
+                return None  # `Table.records` names the fault.
         return frame.fill_null("")
     return None
 

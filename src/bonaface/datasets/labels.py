@@ -3,13 +3,6 @@
 from bonaface.datasets.tables import keyword
 
 LABEL_COLUMNS = ("label", "is_attack", "is_bona_fide")
-ALIASES = {
-    **dict.fromkeys(("file", "filename", "file_name", "filepath", "file_path", "image", "photo"), "path"),
-    **dict.fromkeys(("class", "ground_truth"), "label"),
-    **dict.fromkeys(("attack_type", "pai_species"), "species"),
-    **dict.fromkeys(("subject_id", "claimed_id"), "subject"),
-    "is_bonafide": "is_bona_fide",
-}
 
 MORPH_WORDS = frozenset({"morph", "morphs", "morphed", "morphing", "morph_attack", "morphing_attack"})
 SPECIES_WORDS = frozenset({"print", "replay", "screen", "mask"})

@@ -1,18 +1,56 @@
 """Manifests: tables that list photos or videos, with what is known about each."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from bonaface.datasets import labels
-from bonaface.datasets.tables import Row, Table, keyword, open_table
+from bonaface.datasets.headers import open_table
+from bonaface.datasets.tables import Row, Table, keyword, snapshot_of
 from bonaface.errors import TableError
 from bonaface.results import Decision
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv"})
+
+
+class Column(NamedTuple):
+    """A manifest column that bonaface reads."""
+
+    aliases: Sequence[str] = ()
+    """Other names for it, the likeliest first."""
+    names_file: bool = False
+    """Its cells name photos or videos, relative to the manifest. `Entry` has a field of its name."""
+
+
+def _names_of_file(*subjects: str) -> list[str]:
+    """As in "selfie", "selfie_path" and "SelfiePath"."""
+    kinds = "path file filename file_name filepath file_path photo image picture img video clip capture"
+    names = [f"{subject}_{kind}" for subject in subjects for kind in kinds.split()]
+    return [*names, *(name.replace("_", "") for name in names)]
+
+
+COLUMNS = {
+    "path": Column(
+        [
+            *("file", "filename", "file_name", "filepath", "file_path", "image", "photo", "picture", "img"),
+            *_names_of_file("image", "photo", "img", "document", "doc", "passport", "id"),
+            *("document", "passport", "portrait"),
+        ],
+        names_file=True,
+    ),
+    "live": Column(["selfie", *_names_of_file("live", "selfie", "probe")], names_file=True),
+    "label": Column(["class", "ground_truth"]),
+    "is_bona_fide": Column(["is_bonafide"]),
+    "species": Column(["attack_type", "pai_species"]),
+    "subject": Column(["subject_id", "claimed_id"]),
+}
+ALIASES = {alias: name for name, column in COLUMNS.items() for alias in column.aliases}
+FILE_COLUMNS = tuple(name for name, column in COLUMNS.items() if column.names_file)
+PROVENANCE_COLUMNS = ("first_photo", "second_photo")
+"""The photos that a synthesized file was made from. They are a record, and nothing to judge."""
 
 _SPLITS = {
     "training": "train",
@@ -53,8 +91,9 @@ def split_name(text: str) -> str:
     return _SPLITS.get(word := keyword(text), word)
 
 
-def open_manifest(path: str | os.PathLike[str]) -> Table:
-    return open_table(Path(path), ["path"], aliases=labels.ALIASES)
+def open_manifest(path: str | os.PathLike[str], snapshot: IO[str] | None = None) -> Table:
+    """The manifest as a table, whose columns have their standard names."""
+    return open_table(Path(path), ["path"], aliases=ALIASES, snapshot=snapshot)
 
 
 def iter_manifest(
@@ -63,8 +102,15 @@ def iter_manifest(
     """Yield a manifest's entries in constant memory. Each column in `require` must be filled in every row.
 
     With `labelled` false, labels are not read, so a job that has no use for them is not stopped by them.
+    The entries are those of the file as it was when the first was read, whatever is saved to it later.
     """
-    table = open_manifest(path)
+    open_manifest(path)  # What is no manifest is refused before it is copied.
+    with snapshot_of(Path(path)) as snapshot:
+        yield from entries_of(open_manifest(path, snapshot), require=require, labelled=labelled)
+
+
+def entries_of(table: Table, *, require: Sequence[str] = (), labelled: bool = True) -> Iterator[Entry]:
+    """As `iter_manifest`, straight from a table that `open_manifest` gave."""
     label_column = next((name for name in labels.LABEL_COLUMNS if name in table.columns), "label")
     needed = ["path", *(label_column if name == "label" else name for name in require)]
     if missing := [name for name in needed if name not in table.columns]:
@@ -112,9 +158,11 @@ def _entry(row: Row, label_column: str | None) -> Entry:
         except ValueError as error:
             raise row.fault(str(error)) from None
         species = species or labels.species_named(text)
-    live = locate(folder, cells["live"]) if cells.get("live") else None
-    # A column of numbers with gaps comes back from pandas as "127.0".
-    first, second = (
-        re.sub(r"^(\d+)\.0$", r"\1", cells.get(name, "")) for name in ("subject", "second_subject")
-    )
-    return Entry(locate(folder, cells["path"]), live, label, species, first, second, cells)
+    files = {name: locate(folder, cells[name]) for name in FILE_COLUMNS if cells.get(name)}
+    first, second = _identifier(cells.get("subject", "")), _identifier(cells.get("second_subject", ""))
+    return Entry(**files, label=label, species=species, subject=first, second_subject=second, cells=cells)
+
+
+def _identifier(text: str) -> str:
+    """A column of numbers with gaps comes back from pandas as "127.0"."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text

@@ -11,11 +11,12 @@ import polars as pl
 from bonaface.arrays import Floats
 from bonaface.datasets import labels
 from bonaface.datasets.columns import Block, Category, CategoryReader, Codes, blocks
-from bonaface.datasets.manifests import base_folder, locate
-from bonaface.datasets.tables import Table, keyword, open_table, parse_number
+from bonaface.datasets.headers import open_table
+from bonaface.datasets.manifests import ALIASES, base_folder, locate
+from bonaface.datasets.tables import Table, keyword, parse_number
 from bonaface.errors import TableError
 
-_ALIASES = labels.ALIASES | {
+_ALIASES = ALIASES | {
     "scores": "score",
     "test_label": "path",
     "probe_key": "path",
@@ -30,7 +31,7 @@ _OWN_COLUMNS = ("threshold", "model", "task", "outcome")
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """A row's path as it is written (or else its line), where that file should be, and why it failed."""
+    """The file that a row scored, as it is written (or else its line), where it should be, and any error."""
 
     name: str
     path: Path | None
@@ -62,7 +63,8 @@ class ScoreFile:
         for block in (block for table in self.tables for block in blocks(table)):
             for row in (row for row in rows if 0 <= row - start < len(block.frame)):
                 again = block.row(row - start)
-                written, folder = again.cells.get("path"), again.cells.get("relative_to", "")
+                capture = self.stated.get("task") == "liveness" and again.cells.get("live")
+                written, folder = capture or again.cells.get("path"), again.cells.get("relative_to", "")
                 found[row] = Origin(
                     written or f"{block.table.path.name}, line {again.line:,}",
                     locate(base_folder(block.table, folder), written) if written else None,

@@ -6,22 +6,27 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import TextIO, TypeVar
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import IO, TypeVar
 
 from bonaface.datasets.writing import unguard
 from bonaface.errors import TableError
+from bonaface.files import WriteError, writing
 
-MAX_TITLE_LINES = 50
 MAX_LINE_LENGTH = 2**20
-MAX_COLUMNS = 4096
+WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"})
 
-_DELIMITERS = "\t;,| "
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _NO_VALUE = re.compile(r"|-|[+-]?nan|n/?a|none|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+
+WHOLE_PART = r"^[+-]?[0-9]+$"
+DECIMAL_PART = r"^[0-9]+([eE][+-]?[0-9]+)?$"
+_REMARK = re.compile(r"(\w+_)?(comment|note|remark|description|error|reason|message)s?")
+_SNAPSHOT_IN_MEMORY = 2**20
 
 Choice = TypeVar("Choice")
 
@@ -88,6 +93,8 @@ class Table:
     delimiter: str
     lines_before: int
     """How many lines come before the first row."""
+    snapshot: IO[str] | None = None
+    """A copy of the file's text, from `snapshot_of`, which is read in its place."""
 
     def __iter__(self) -> Iterator[Row]:
         with self.body() as stream:
@@ -101,10 +108,20 @@ class Table:
     def fault(self, line: int, cause: str) -> TableError:
         return TableError(f"{self.path}, line {line}: {cause}.")
 
+    @property
+    def after_score(self) -> int | None:
+        """The place of the column that a score's decimals would spill into, after an unquoted comma."""
+        spills = self.delimiter == "," and "score" in self.columns[:-1]
+        return self.columns.index("score") + 1 if spills else None
+
+    def holds_remarks(self, place: int) -> bool:
+        """Whether a column is for words, so that bare digits in it are suspect."""
+        return bool(_REMARK.fullmatch(self.columns[place]))
+
     @contextmanager
-    def body(self) -> Iterator[TextIO]:
+    def body(self) -> Iterator[IO[str]]:
         """The file's text from the first row on."""
-        with _opened(self.path) as stream:
+        with open_text(self.path, self.snapshot) as stream:
             for _ in range(self.lines_before):
                 stream.readline()
             yield stream
@@ -115,6 +132,8 @@ class Table:
         width, line = len(self.columns), lines_before
         # Under a trailing separator there is an unnamed column, into which a split cell would spill unseen.
         named = max(place for place, name in enumerate(self.columns, 1) if name)
+        spill = self.after_score
+        remarks = spill and self.holds_remarks(spill)
         try:
             for cells in reader:
                 line = lines_before + reader.line_num
@@ -124,119 +143,34 @@ class Table:
                         f"there are {len(cells)} cells for {named} columns. Put quotes around a cell that "
                         f"holds a {self.delimiter!r}, or write numbers with a decimal point",
                     )
+                if spill and (len(cells) > width or remarks):
+                    self._check_decimals(line, cells, spill)
                 yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
         except csv.Error as error:
             raise self.fault(line + 1, f"a quote is misplaced or never closed ({error})") from None
 
-
-def open_table(
-    path: Path,
-    required: Sequence[str],
-    *,
-    aliases: Mapping[str, str] | None = None,
-    headerless: Sequence[Sequence[str]] = (),
-    ragged: bool = False,
-) -> Table:
-    """Find the header: the first line that, with some separator, has every `required` column.
-
-    `aliases` gives other names for columns; one applies only where the column itself is absent.
-    `headerless` lists the columns of layouts that need no header. Their last column must be a number.
-    If their rows are `ragged`, each is filled up to the widest layout.
-    """
-    with _opened(path) as stream:
-        head = list(islice(lines_of(stream, path), MAX_TITLE_LINES + 1))
-    nearest: tuple[int, list[str]] = (0, [])
-    for before, text in enumerate(head):
-        splits = [(delimiter, _split(text, delimiter)) for delimiter in _DELIMITERS]
-        for delimiter, cells in sorted(splits[:-1], key=lambda split: -len(split[1])) + splits[-1:]:
-            names = _column_names(cells, aliases or {})
-            found = sum(name in names for name in required)
-            # Any title that happens to hold the word "path" would pass for a header of spaced names.
-            if found == len(required) and (
-                delimiter != " " or _is_spaced_header(head, before, len(required))
-            ):
-                if twice := [name for name in names if name and names.count(name) > 1]:
-                    raise TableError(f"{path}, line {before + 1}: two columns are named {twice[0]!r}.")
-                return Table(path, tuple(names), delimiter if len(cells) > 1 else "\t", before + 1)
-            if delimiter != " " and (found, len(names)) > (nearest[0], len(nearest[1])):
-                nearest = (found, names)
-    if not nearest[0] and (unnamed := _without_header(path, head, headerless, ragged)):
-        return unnamed
-    if not "".join(head).strip():
-        raise TableError(f"{path} is empty.")
-    missing = " or ".join(repr(name) for name in required if name not in nearest[1])
-    raise TableError(
-        f"{path} has no {missing} column. Its header seems to be {', '.join(nearest[1])[:200]!r}."
-    )
+    def _check_decimals(self, line: int, cells: Sequence[str], spill: int) -> None:
+        """Refuse `attack,0,85,` under `label,score,comment`: an empty last cell hides that it is too long."""
+        texts = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells[: spill + 1]]
+        if len(texts) <= spill or not _NUMBER.fullmatch(texts[spill]):
+            return
+        # In a row that is too long, a split number further left has moved the score as well.
+        for whole, decimals in pairwise(texts if len(cells) > len(self.columns) else texts[-2:]):
+            if re.match(WHOLE_PART, whole) and re.match(DECIMAL_PART, decimals):
+                raise self.fault(
+                    line,
+                    f"{whole},{decimals} may be one number with a decimal comma, or two cells. "
+                    f"Write {whole}.{decimals}, or else {whole}.0 for the first",
+                )
 
 
 def text_lines(path: Path) -> list[str]:
     """A plain list's lines, trimmed and without the blank ones."""
-    with _opened(path) as stream:
+    with open_text(path) as stream:
         return list(filter(None, map(str.strip, lines_of(stream, path))))
 
 
-def _without_header(
-    path: Path, head: Sequence[str], layouts: Sequence[Sequence[str]], ragged: bool
-) -> Table | None:
-    by_width = {len(layout): tuple(layout) for layout in layouts}
-    found = []
-    for before, text in enumerate(head):
-        # A comma comes last, as it may mark decimals, unless a space follows it.
-        for delimiter in "\t;|," if ", " in text else "\t;| ,":
-            cells = _split(text.rstrip().rstrip(delimiter), delimiter)
-            if len(cells) in by_width and _stands_for_number(cells[-1]):
-                found.append(
-                    Table(path, by_width[max(by_width) if ragged else len(cells)], delimiter, before)
-                )
-                break
-    if not found:
-        return None
-    first, second = found[0], found[:2][-1]
-    for before, text in enumerate(head[: first.lines_before]):
-        cells = _split(text, first.delimiter)
-        if len(cells) == len(first.columns) > 2 and all(cells[1:-1]):
-            # As wide as a row, so no title: a header with other names, or a row without its score.
-            return None if cells[-1].strip() else replace(first, lines_before=before)
-    if (first.columns, first.delimiter) != (second.columns, second.delimiter):
-        raise first.fault(
-            first.lines_before + 1,
-            f"this ends in a number as a row does, but is not laid out as line {second.lines_before + 1}. "
-            "If it is a title, remove it or add a header",
-        )
-    return first
-
-
-def _stands_for_number(text: str) -> bool:
-    try:
-        parse_number(text, "")
-    except ValueError:
-        return text.strip("+- ").lower() in ("inf", "infinity")
-    return bool(text.strip())
-
-
-def _is_spaced_header(head: Sequence[str], place: int, required: int) -> bool:
-    widths = {len(_split(text, " ")) for text in head[place : place + 3] if text.strip()}
-    return required > 1 and len(widths) == 1
-
-
-def _column_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
-    names = [keyword(unguard(cell.strip())) for cell in cells]
-    for alias, name in aliases.items():
-        if alias in names and name not in names:
-            names[names.index(alias)] = name
-    return names
-
-
-def _split(text: str, delimiter: str) -> list[str]:
-    try:
-        cells = next(csv.reader([text.strip(" \n")], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return []
-    return cells if len(cells) <= MAX_COLUMNS else []
-
-
-def lines_of(stream: TextIO, path: Path) -> Iterator[str]:
+def lines_of(stream: IO[str], path: Path) -> Iterator[str]:
     while line := stream.readline(MAX_LINE_LENGTH):
         if len(line) == MAX_LINE_LENGTH:
             raise TableError(f"{path} has a line of over {MAX_LINE_LENGTH:,} characters: it is not a table.")
@@ -244,13 +178,33 @@ def lines_of(stream: TextIO, path: Path) -> Iterator[str]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[TextIO]:
+def snapshot_of(path: Path) -> Iterator[IO[str]]:
+    """A private copy of a table's text, for a job during which the file may be saved again."""
+    with SpooledTemporaryFile(_SNAPSHOT_IN_MEMORY, "w+", encoding="utf-8", newline="\n") as snapshot:
+        with open_text(path) as stream:
+            while text := stream.read(_SNAPSHOT_IN_MEMORY):
+                with writing(Path(gettempdir())):
+                    snapshot.write(text)
+                    snapshot.flush()
+        yield snapshot
+
+
+@contextmanager
+def open_text(path: Path, snapshot: IO[str] | None = None) -> Iterator[IO[str]]:
+    """The text of `path` from its start. Whatever goes wrong in reading it is a `TableError`."""
+    if snapshot:
+        snapshot.seek(0)
+        yield snapshot
+        return
     try:
         if not path.is_file():  # A table is read twice, which a pipe does not allow.
             raise TableError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
         with path.open(encoding="utf-8-sig") as stream:
             yield stream
     except UnicodeDecodeError:
-        raise TableError(f"{path} is not UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8'.") from None
+        kind = "a workbook, not CSV" if path.suffix.lower() in WORKBOOK_SUFFIXES else "not UTF-8 text"
+        raise TableError(f"{path} is {kind}. In a spreadsheet, save it as 'CSV UTF-8'.") from None
+    except WriteError:
+        raise
     except OSError as error:
         raise TableError(f"{path} cannot be read: {error.strerror}.") from error
