@@ -39,7 +39,11 @@ def read(item):
     path = Path(item.path)
     with (path.parent.parent / "calls.log").open("a") as log:
         log.write(f"{path.name}\n")
-    return {"path": item.path, "outcome": "pass", "text": act(path.read_text())}
+    if not path.exists():
+        raise InputError("It is gone.")
+    if (text := path.read_text()) == "rewrite":
+        path.write_text("rewritten")
+    return {"path": item.path, "outcome": "review" if "morph" in text else "pass", "text": act(text)}
 
 
 def failed(item, cause):

@@ -4,7 +4,8 @@ from itertools import count, islice
 import pytest
 
 from bonaface.batch import Worker, ordered_map
-from bonaface.errors import ModelError, TableError
+from bonaface.batch.worker import InternalError
+from bonaface.errors import InputError, ModelError, TableError
 from tests.batch.doubles import act, crash_once
 
 
@@ -18,7 +19,7 @@ def test_answers_keep_their_order_whichever_worker_is_first():
 
 
 def test_each_fault_costs_one_answer():
-    words = ["a", "crash", "b", "hang", "c", "bug", "unreadable", "noisy"]
+    words = ["a", "crash", "b", "hang", "c", "unreadable", "noisy"]
     answers = list(run(words, workers=2, timeout_s=lambda word: 0.5 if word == "hang" else 60))
     assert answers == [
         "A",
@@ -26,10 +27,19 @@ def test_each_fault_costs_one_answer():
         "B",
         "The file could not be read within the limit of 0.5 seconds.",
         "C",
-        "The file could not be processed (KeyError: 'oops').",
         "It is empty.",
         "NOISY",
     ]
+
+
+def test_a_bug_is_never_blamed_on_the_input(capfd):
+    cause = r"a bug in bonaface and not in the file: KeyError\('oops'\) in doubles.py, line"
+    with pytest.raises(InternalError, match=cause) as caught:
+        list(run(["bug"], workers=1))
+    assert not isinstance(caught.value, InputError)
+    capfd.readouterr()
+    assert list(run(["bug", "bug", "a"], workers=1, survive_bugs=True)) == [*[str(caught.value)] * 2, "A"]
+    assert capfd.readouterr().err.count('raise KeyError("oops")') == 1
 
 
 def test_a_broken_set_up_ends_the_run():

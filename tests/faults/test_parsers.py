@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.samples import dg2_2005, dg2_2019, encode, encode_video
 from bonaface.batch import Output
-from bonaface.batch.output import open_output
+from bonaface.batch.result_file import open_output
 from bonaface.datasets import read_manifest
 from bonaface.datasets.scores import read_scores
 from bonaface.detectors.morph.detector import MorphCard
@@ -112,10 +112,14 @@ def test_profiles(tmp_path):
 
 def test_journals(tmp_path):
     output = Output(tmp_path / "out.csv", {"model": "a"}, ["path", "reasons"], [str(tmp_path)])
+    record = {"path": "a.jpg", "reasons": ["A.", "B."]}
 
     def resume(_):
         with open_output(output) as file:
-            file.add("key", file.recall("key") or {"path": "a.jpg", "reasons": ["A.", "B."]})
+            if file.fingerprint("key"):
+                assert file.recall("key") == record
+            else:
+                file.add("key", record, b"fingerprint")
 
     resume(None)
     written = output.path.read_bytes()

@@ -22,7 +22,7 @@ def write(path, records, check_again=None):
     for each in records:
         report.add(each)
     report.illustrate(check_again)
-    report.write(path, "check.html", title="Photo check")
+    report.write(path, title="Photo check")
     return path.read_text(encoding="utf-8")
 
 

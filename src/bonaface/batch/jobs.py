@@ -1,30 +1,24 @@
 """A job: one record per input, in order, with an optional result file that makes it resumable."""
 
 import hashlib
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
-from bonaface.batch.inputs import Location
+from bonaface.batch.inputs import HasFiles, files_of
+from bonaface.batch.journal import FINGERPRINT_BYTES
 from bonaface.batch.mapping import ordered_map
-from bonaface.batch.output import Output, Record, open_output
+from bonaface.batch.output import Output, Record
+from bonaface.batch.result_file import open_output
 from bonaface.batch.worker import TIMEOUT_S
 
 VIDEO_TIMEOUT_S = 300.0
 
-
-class HasFiles(Protocol):
-    """An `Input`, or a manifest's `Entry`."""
-
-    @property
-    def path(self) -> Location: ...
-
-    @property
-    def live(self) -> Location | None: ...
-
+_MAX_HASHED_BYTES = 2**32  # More than any input that can be judged.
 
 Item = TypeVar("Item", bound=HasFiles)
 
@@ -39,59 +33,87 @@ def run_job(
     cluster: str | None = None,
     timeout_s: float | None = None,
 ) -> Iterator[Record]:
-    """As `ordered_map`, but each record is also written to `output`, and recalled from an earlier run."""
-    run = partial(
-        ordered_map,
-        function,
-        items,
-        on_failure=on_failure,
-        workers=workers,
-        cluster=cluster,
-        timeout_s=timeout_s or time_limit,
-        prepare=fetch_face_models,
-    )
+    """Yield a record per item, as `ordered_map` does with `survive_bugs`.
+
+    Each is also written to `output`. An item whose files hold the same bytes as in an earlier run with that
+    output is not worked on again.
+    """
+
+    def limit(item: Item) -> float:
+        return timeout_s or time_limit(item)
+
+    run = partial(ordered_map, workers=workers, cluster=cluster, prepare=fetch_face_models, survive_bugs=True)
     if output is None:
-        yield from run()
+        yield from run(function, items, on_failure=on_failure, timeout_s=limit)
         return
     keys: deque[str] = deque()
     with open_output(output) as file:
+        folder = Path.cwd()
 
-        def recall(item: Item) -> Record | None:
-            keys.append(_key(item))
-            return file.recall(keys[-1])
+        def with_fingerprint(item: Item) -> tuple[Item, bytes | None]:
+            keys.append(_key(item, str(folder)))
+            return item, file.fingerprint(keys[-1])
 
-        with closing(run(known=recall)) as records:
-            for record in records:
-                file.add(keys.popleft(), record)
-                yield record
+        answers = run(
+            partial(_unless_unchanged, function, file.salt),
+            map(with_fingerprint, items),
+            on_failure=lambda request, cause: (on_failure(request[0], cause), b""),
+            timeout_s=lambda request: limit(request[0]),
+        )
+        with closing(answers):
+            for record, fingerprint in answers:
+                if record is None:
+                    yield file.recall(keys.popleft())
+                else:
+                    file.add(keys.popleft(), record, fingerprint)
+                    yield record
         file.finish()
 
 
 def time_limit(item: HasFiles) -> float:
-    """A live capture may be a clip."""
+    """The seconds that an input may take: more if it has a live capture, which may be a video."""
     return VIDEO_TIMEOUT_S if item.live else TIMEOUT_S
 
 
 def fetch_face_models() -> None:
-    """A first download must not count against a photo's time limit. One archive holds them all."""
+    """Fetch the face models now, so that a first download does not count against a photo's time limit."""
     from bonaface.models.catalogue import NEAR_FACES
     from bonaface.models.store import read_weights
 
-    read_weights(NEAR_FACES)
+    read_weights(NEAR_FACES)  # One archive holds them all.
 
 
-def _key(item: HasFiles) -> str:
-    """It changes whenever the item or one of its files does."""
-    stamps = [_stamp(path) for path in (item.path, item.live) if path]
-    identity = ascii((item, str(Path(item.path).absolute()), stamps))
-    return hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+def _key(item: HasFiles, folder: str) -> str:
+    """Name an input by where its files are, however that was typed, and an `Entry` by its cells too."""
+    places = [name and os.path.normpath(os.path.join(folder, name)) for name in files_of(item)]  # noqa: PTH118
+    return "\0".join([*places, *getattr(item, "cells", {}).values()]).rstrip("\0")
 
 
-def _stamp(location: Location) -> list[tuple[str, int, int]]:
-    """A folder here is one input: the frames of a clip."""
-    path = Path(location)
-    try:
-        files = sorted(path.iterdir()) if path.is_dir() else [path]
-        return [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
-    except (OSError, ValueError):
-        return []
+def _unless_unchanged(
+    function: Callable[[Item], Record], salt: str, request: tuple[Item, bytes | None]
+) -> tuple[Record | None, bytes]:
+    """Run in a worker: return no record if the item still has its earlier fingerprint, or else a new one."""
+    item, earlier = request
+    fingerprint, _ = before = _fingerprint(item, salt)
+    if fingerprint and fingerprint == earlier:
+        return None, fingerprint
+    record = function(item)
+    # A file that changed meanwhile may have been judged on either content.
+    return record, fingerprint if _fingerprint(item, salt) == before else b""
+
+
+def _fingerprint(item: HasFiles, salt: str) -> tuple[bytes, list[int]]:
+    """A digest of the item and its files' bytes, and when each last changed. Empty if one is unreadable."""
+    digest, changed_at, size = hashlib.sha256(f"{salt}{item!a}".encode()), [], 0
+    with suppress(OSError, ValueError):
+        for path in map(Path, filter(None, files_of(item))):
+            # A folder here is one input: the frames of a clip.
+            for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+                size += (status := file.stat()).st_size
+                if size > _MAX_HASHED_BYTES or not file.is_file():  # Opening a pipe would wait for ever.
+                    return b"", []
+                changed_at.append(status.st_ctime_ns)
+                with file.open("rb") as content:
+                    digest.update(ascii(file).encode() + hashlib.file_digest(content, "sha256").digest())
+        return digest.digest()[:FINGERPRINT_BYTES], changed_at
+    return b"", []

@@ -5,8 +5,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
-from bonaface.batch.pools import Preparation, Task, dask_pool, default_workers, local_pool
-from bonaface.batch.worker import TIMEOUT_S
+from bonaface.batch.pools import Task, dask_pool, default_workers, local_pool
+from bonaface.batch.worker import TIMEOUT_S, InternalError, Preparation
 from bonaface.errors import BonafaceError, InputError
 
 Item = TypeVar("Item")
@@ -22,38 +22,43 @@ def ordered_map(
     cluster: str | None = None,
     timeout_s: float | Callable[[Item], float] = TIMEOUT_S,
     prepare: Preparation = None,
-    known: Callable[[Item], Answer | None] = lambda _: None,
+    survive_bugs: bool = False,
 ) -> Generator[Answer, None, None]:
     """Yield `function(item)` for each item, in order, from worker processes here or on a Dask `cluster`.
 
-    An item that crashes its worker, hangs or raises gives `on_failure(item, cause)`. Only the errors of a
-    broken set-up, such as `ModelError`, end the run. `known` supplies answers that need no work.
+    An item that raises `InputError`, crashes its worker or hangs gives `on_failure(item, cause)`. The errors
+    of a broken set-up, such as `ModelError`, end the run. So does an `InternalError`, unless `survive_bugs`
+    sends it to `on_failure` too: that is for callers who show each cause, and never blame it on the item.
     `function` and `prepare` are as for `Worker`. By default there is one worker per core, four at most.
     """
-    waiting: deque[tuple[list[tuple[Item, Answer | None]], Callable[[], list[Any]]]] = deque()
+    waiting: deque[tuple[list[Item], Callable[[], list[Any]]]] = deque()
 
     def finish_all_but(count: int) -> Iterator[Answer]:
         while len(waiting) > count:
             group, wait = waiting.popleft()
-            answers = iter(wait())
-            for item, earlier in group:
-                answer = next(answers) if earlier is None else earlier
-                yield on_failure(item, str(answer)) if isinstance(answer, InputError) else answer
+            for item, answer in zip(group, wait(), strict=True):
+                if isinstance(answer, InternalError) and not survive_bugs:
+                    raise answer
+                failed = isinstance(answer, InputError | InternalError)
+                yield on_failure(item, str(answer)) if failed else answer
 
     limit = timeout_s if callable(timeout_s) else lambda _: timeout_s
-    remaining = iter(items)
+    remaining, sent = iter(items), 0
     with (
         dask_pool(cluster, prepare) if cluster else local_pool(workers or default_workers(), prepare) as pool
     ):
-        while True:
+        fault = None
+        while fault is None:
+            group: list[Item] = []
             try:
-                group = [(item, known(item)) for item in islice(remaining, pool.items_per_task)]
-            except BonafaceError:  # A bad line in a manifest does not cost the results before it.
-                yield from finish_all_but(0)
-                raise
+                group.extend(islice(remaining, pool.items_per_task(sent)))
+            except BonafaceError as error:  # A bad line in a manifest does not cost the results before it.
+                fault = error
             if not group:
                 break
-            work = [(item, limit(item)) for item, earlier in group if earlier is None]
-            waiting.append((group, pool.submit(Task(function, work)) if work else list))
+            sent += len(group)
+            waiting.append((group, pool.submit(Task(function, [(item, limit(item)) for item in group]))))
             yield from finish_all_but(pool.tasks_ahead())
         yield from finish_all_but(0)
+        if fault:
+            raise fault

@@ -4,22 +4,20 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from bonaface.batch.release import release
-from bonaface.batch.worker import Worker
+from bonaface.batch.worker import InternalError, Preparation, Worker, WorkerPool
 from bonaface.errors import InputError, UsageError, require
-
-Preparation = Callable[[], object] | None
 
 _MOST_DEFAULT_WORKERS = 4
 _CLUSTER_PATIENCE_S = 15
+_MOST_ITEMS_PER_TASK = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,20 +28,21 @@ class Task:
     items: list[tuple[Any, float]]
 
     def run(self, worker: Worker) -> list[Any]:
-        """One answer per item; for one that failed, its `InputError`."""
+        """One answer per item; for one that failed, its `InputError` or `InternalError`."""
         return [self._try(worker, item, limit) for item, limit in self.items]
 
     def _try(self, worker: Worker, item: object, limit: float) -> object:
         try:
             return worker.call(self.function, item, timeout_s=limit)
-        except InputError as error:
+        except (InputError, InternalError) as error:
             return error
 
 
 class Pool(NamedTuple):
     submit: Callable[[Task], Callable[[], list[Any]]]
     """Start a task, and return a function that waits for its answers."""
-    items_per_task: int
+    items_per_task: Callable[[int], int]
+    """The size of the next task, given how many items have been sent."""
     tasks_ahead: Callable[[], int]
 
 
@@ -54,25 +53,8 @@ def default_workers() -> int:
 
 @contextmanager
 def local_pool(size: int, prepare: Preparation) -> Iterator[Pool]:
-    workers = [Worker(prepare) for _ in range(size)]
-    idle: SimpleQueue[Worker] = SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
-
-    def run(task: Task) -> list[Any]:
-        worker = idle.get()
-        try:
-            return task.run(worker)
-        finally:
-            idle.put(worker)
-
-    threads = ThreadPoolExecutor(size)
-    try:
-        yield Pool(lambda task: threads.submit(run, task).result, 1, lambda: 16 * size)
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.close()
+    with closing(WorkerPool(size, prepare)) as workers:
+        yield Pool(lambda task: workers.submit(task.run).result, lambda _: 1, lambda: 16 * size)
 
 
 @contextmanager
@@ -89,8 +71,15 @@ def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
     run = partial(_run_on_node, prepare=prepare, folder=str(Path.cwd()), expected=release())
 
     @lru_cache(maxsize=1)
-    def threads(_period: float) -> int:
+    def count_threads(_period: float) -> int:
         return max(sum(client.nthreads().values()), 1)
+
+    def threads() -> int:
+        return count_threads(time.monotonic() // 10)
+
+    def items_per_task(sent: int) -> int:
+        """Small tasks spread a short job over all nodes. Large ones spare Dask's own cost per task."""
+        return min(1 + sent // (8 * threads()), _MOST_ITEMS_PER_TASK)
 
     def submit(task: Task) -> Callable[[], list[Any]]:
         return client.submit(run, task, key=f"bonaface-{os.urandom(12).hex()}").result
@@ -98,7 +87,7 @@ def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
     with client:
         try:
             client.wait_for_workers(1, timeout=4 * _CLUSTER_PATIENCE_S)
-            yield Pool(submit, 4, lambda: 4 * threads(time.monotonic() // 10))
+            yield Pool(submit, items_per_task, lambda: 3 * threads())
         except (distributed.KilledWorker, CommClosedError, CancelledError, TimeoutError) as error:
             raise UsageError(f"The cluster at {address} cannot finish the job: {error}") from error
 

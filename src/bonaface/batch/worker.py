@@ -1,6 +1,6 @@
-"""One worker process, so that a decoder that crashes or hangs takes nothing else with it.
+"""Worker processes, so that a decoder that crashes or hangs takes nothing else with it.
 
-It is a fresh interpreter rather than a `multiprocessing` child: those run the caller's script again, and
+Each is a fresh interpreter rather than a `multiprocessing` child: those run the caller's script again, and
 cannot be started from within a Dask worker.
 """
 
@@ -10,14 +10,20 @@ import pickle
 import subprocess
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Self, TypeVar, cast
 
 from bonaface.errors import BonafaceError, InputError, UsageError
 
 Answer = TypeVar("Answer")
+Preparation = Callable[[], object] | None
 
 TIMEOUT_S = 60.0
 _START_TIMEOUT_S = 1200.0  # A first start may have to fetch models.
@@ -34,13 +40,17 @@ class HangError(InputError):
     """The worker gave no answer in time."""
 
 
+class InternalError(BonafaceError):
+    """The worker's code raised an exception that it was not meant to: a bug, and no fault of the input."""
+
+
 class Worker:
     """Runs functions, one at a time, in a process that starts on first use and again after a fault.
 
     `prepare` runs after each start, outside any call's time limit. `folder` is the working directory.
     """
 
-    def __init__(self, prepare: Callable[[], object] | None = None, *, folder: str | None = None) -> None:
+    def __init__(self, prepare: Preparation = None, *, folder: str | None = None) -> None:
         self._prepare = prepare
         self._folder = folder
         self._process: subprocess.Popen[bytes] | None = None
@@ -52,7 +62,8 @@ class Worker:
     ) -> Answer:
         """Return `function(*arguments)`. The function must be importable, or a `partial` of one that is.
 
-        A `BonafaceError` is raised again here. A crash, a hang or any other exception is an `InputError`.
+        A `BonafaceError` is raised again here. A crash or a hang is an `InputError`, and any other exception
+        an `InternalError`.
         """
         try:
             return cast(Answer, self._attempt(function, arguments, timeout_s))
@@ -137,6 +148,37 @@ class Worker:
                 process.kill()
 
 
+class WorkerPool:
+    """`size` workers, which take tasks in the order in which they come."""
+
+    def __init__(self, size: int, prepare: Preparation) -> None:
+        self._threads = ThreadPoolExecutor(size)
+        self._workers = [Worker(prepare) for _ in range(size)]
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def start(self) -> None:
+        """Start and prepare every worker now, rather than on its first task. Call this before any."""
+        list(self._threads.map(lambda worker: worker.call(int), self._workers))
+
+    def submit(self, task: Callable[[Worker], Answer]) -> Future[Answer]:
+        """Call `task` with the next idle worker, in a thread. Until then it can be cancelled."""
+        return self._threads.submit(self._run, task)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+
+    def _run(self, task: Callable[[Worker], Answer]) -> Answer:
+        worker = self._idle.get()
+        try:
+            return task(worker)
+        finally:
+            self._idle.put(worker)
+
+
 def serve() -> None:
     """The worker's side: answer requests until the parent closes the pipe or dies."""
     answers = os.fdopen(os.dup(1), "wb")
@@ -173,5 +215,15 @@ def _answer(function: Callable[..., object], arguments: tuple[Any, ...]) -> byte
         return pickle.dumps(function(*arguments))
     except BonafaceError as error:
         return pickle.dumps(error)
+    except MemoryError:
+        return pickle.dumps(InputError("The file could not be processed in the memory that is free."))
     except Exception as error:
-        return pickle.dumps(InputError(f"The file could not be processed ({type(error).__name__}: {error})."))
+        frames = traceback.extract_tb(error.__traceback__)
+        _print_once(f"Traceback of an internal {type(error).__name__}:\n{''.join(frames.format())}")
+        cause = f"{error!r:.300} in {Path(frames[-1].filename).name}, line {frames[-1].lineno}"
+        return pickle.dumps(InternalError(f"Internal error, a bug in bonaface and not in the file: {cause}."))
+
+
+@cache
+def _print_once(text: str) -> None:
+    print(text, end="", file=sys.stderr)

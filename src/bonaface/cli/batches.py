@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Protocol
@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Protocol
 import typer
 
 from bonaface.cli.display import printable, show_results, with_progress
-from bonaface.errors import UsageError
 
 if TYPE_CHECKING:
     from bonaface.batch import Input, Output, Record
     from bonaface.results import Result
 
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or CSV manifests.")]
+IgnoreColumn = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="A manifest's column of photos that need no check. Repeatable."),
+]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Write results to .csv or .jsonl. The same command resumes a cut run."),
@@ -47,7 +50,6 @@ class Verb(Protocol):
 @dataclass(frozen=True, slots=True)
 class ReportFile:
     path: Path
-    template: str
     title: str
 
 
@@ -69,14 +71,14 @@ def screen_files(
 
     run = partial(run_job, on_failure=failure_record, workers=workers, cluster=cluster, timeout_s=timeout_s)
     work, cases, skips = partial(record_of, verb, None), None, _Skips()
+    if output:
+        output = replace(output, keeps_reviews=True, on_note=_tell)
     if report:
         from bonaface.reports.cases import Cases
         from bonaface.reports.page import check_report_path
         from bonaface.reports.pictures import evidence_uris
 
         check_report_path(report.path)
-        if output and output.path.resolve() == report.path.resolve():
-            raise UsageError("--out and --report must be two files.")
         work, cases = partial(record_of, verb, evidence_uris), Cases()
 
     def records() -> Iterator[Record]:
@@ -91,9 +93,13 @@ def screen_files(
     skips.sum_up()
     if report and cases:
         cases.illustrate(partial(run, work))
-        cases.write(report.path, report.template, title=report.title)
-        typer.echo(f"Report: {printable(str(report.path))}", err=True)
+        cases.write(report.path, title=report.title)
+        _tell(f"Report: {report.path}")
     return status
+
+
+def _tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)  # A progress bar redirects this, but not `typer.echo`.
 
 
 class _Skips:
@@ -103,10 +109,8 @@ class _Skips:
     def note(self, path: str) -> None:
         self._count += 1
         if self._count <= _SKIPS_NAMED:
-            print(f"Skipped, as it is nothing to check: {printable(path)}", file=sys.stderr)
+            _tell(f"Skipped, as it is nothing to check: {path}")
 
     def sum_up(self) -> None:
         if self._count > _SKIPS_NAMED:
-            typer.echo(
-                f"Skipped {self._count - _SKIPS_NAMED:,} more files that are nothing to check.", err=True
-            )
+            _tell(f"Skipped {self._count - _SKIPS_NAMED:,} more files that are nothing to check.")

@@ -21,6 +21,7 @@ def check(
     detector: options.Detector = None,
     liveness_detector: options.LivenessDetector = "liveness",
     profile: options.ProfileName = "default",
+    ignore_column: batches.IgnoreColumn = None,
     as_json: options.Json = False,
     out: batches.Out = None,
     report: options.Report = None,
@@ -42,10 +43,10 @@ def check(
         output = Output(out, settings, check_columns(), inputs)
     status = batches.screen_files(
         partial(check_input, screener),
-        partial(find_inputs, inputs, live=live),
+        partial(find_inputs, inputs, live=live, ignore=ignore_column or ()),
         as_json=as_json,
         output=output,
-        report=batches.ReportFile(report, "check.html", "Photo check") if report else None,
+        report=batches.ReportFile(report, "Photo check") if report else None,
         workers=workers,
         cluster=cluster,
         timeout_s=timeout,

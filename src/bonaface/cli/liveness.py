@@ -22,6 +22,7 @@ def liveness(
     ] = False,
     detector: options.Detector = None,
     profile: options.ProfileName = "default",
+    ignore_column: batches.IgnoreColumn = None,
     as_json: options.Json = False,
     out: batches.Out = None,
     report: options.Report = None,
@@ -50,10 +51,10 @@ def liveness(
         output = Output(out, settings, liveness_columns(), inputs)
     status = batches.screen_files(
         partial(screen_capture, screener),
-        partial(find_captures, inputs, frames=frames),
+        partial(find_captures, inputs, frames=frames, ignore=ignore_column or ()),
         as_json=as_json,
         output=output,
-        report=batches.ReportFile(report, "liveness.html", "Liveness check") if report else None,
+        report=batches.ReportFile(report, "Liveness check") if report else None,
         workers=workers,
         cluster=cluster,
         timeout_s=timeout or VIDEO_TIMEOUT_S,

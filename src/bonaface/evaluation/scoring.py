@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bonaface.batch import Output, Record, run_job, settings_of
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S
-from bonaface.batch.output import open_output
+from bonaface.batch.result_file import open_output
 from bonaface.datasets import Entry, labels
 from bonaface.detectors import DetectorSource, load_detector
 from bonaface.errors import InputError, UsageError

@@ -41,7 +41,7 @@ class Cases:
         for case, record in zip(bare, again, strict=True):
             case["pictures"] = record.get("pictures", {})
 
-    def write(self, path: Path, template: str = "", *, title: str) -> None:
+    def write(self, path: Path, *, title: str) -> None:
         listed, shown = ([case for *_, case in sorted(heap)[::-1]] for heap in (self._listed, self._shown))
         columns = {
             name: label for name, label in score_labels().items() if any(name in case for case in listed)
