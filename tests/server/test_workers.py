@@ -13,7 +13,7 @@ from bonaface.server.workers import OverloadedError, Workers
 
 @pytest.fixture(scope="module")
 def pool():
-    with closing(Workers(1, int, backlog=1, max_held_bytes=1000)) as started:
+    with closing(Workers(1, int, backlog=1)) as started:
         started.start()
         yield started
 
@@ -39,20 +39,6 @@ def test_a_job_is_dropped_when_it_waits_too_long_or_for_nobody(pool, monkeypatch
     monkeypatch.setattr(workers, "MAX_WAIT_S", patience_s)
     answers = run_together(pool, partial(time.sleep, 0.9), int, abandoned=abandoned)
     assert answers == [type(None), OverloadedError]
-
-
-def test_uploads_share_one_budget_of_memory(pool):
-    async def body(size):
-        yield bytes(size)
-
-    async def hold(size, meanwhile=None):
-        with pool.admitted(body(size)) as chunks:
-            held = sum([len(chunk) async for chunk in chunks])
-            return held + (await hold(meanwhile) if meanwhile else 0)
-
-    with pytest.raises(OverloadedError):
-        asyncio.run(hold(600, meanwhile=401))
-    assert asyncio.run(hold(600, meanwhile=400)) == 1000
 
 
 def test_a_challenge_is_taken_once_and_in_time():

@@ -52,9 +52,7 @@ def open_service(
         cases = ReviewQueue(queue, retention_days=retention_days) if queue else None
         if cases:
             stack.callback(cases.close)
-        pool = Workers(
-            workers, partial(jobs.prepare, screener), backlog=backlog, max_held_bytes=max_held_bytes
-        )
+        pool = Workers(workers, partial(jobs.prepare, screener), backlog=backlog)
         stack.enter_context(closing(pool)).start()
         yield Service(screener, pool, cases, has_token, UploadMemory(max_held_bytes))
 
