@@ -1,5 +1,6 @@
 """Writing files safely: the guard against overwriting, the file lock, and writes that land in one step."""
 
+import hashlib
 import os
 import secrets
 import tempfile
@@ -8,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bonaface.errors import BonafaceError, UsageError
+
+_MAX_DIGESTED_BYTES = 2**32  # More than any input that can be judged.
 
 Replaceable = Callable[[Path], object]
 """Says whether what lies at a path may be replaced. A `BonafaceError` means no, so a loader will do."""
@@ -106,6 +109,22 @@ def write_atomically(path: Path, content: bytes | str, *, private: bool = False)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def content_digest(path: Path) -> str | None:
+    """The SHA-256 of a file, or of the files in a folder of frames. None if it cannot be read, or is huge."""
+    digest, size = hashlib.sha256(), 0
+    with suppress(OSError, ValueError):
+        is_folder = path.is_dir()
+        for file in sorted(filter(Path.is_file, path.iterdir())) if is_folder else [path]:
+            size += file.stat().st_size
+            if size > _MAX_DIGESTED_BYTES or not file.is_file():  # Opening a pipe would wait for ever.
+                return None
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+            digest.update(os.fsencode(file.name) if is_folder else b"")  # Frames are ordered by name.
+        return digest.hexdigest()
+    return None
 
 
 def way_to(path: Path, start: Path) -> Path:

@@ -32,8 +32,8 @@ def find_captures(
 
 
 def _may_be_capture(path: Path) -> bool:
-    from bonaface.media.formats import may_be_photo
-    from bonaface.media.video import VIDEO_SUFFIXES, is_video
+    from bonaface.media.formats import VIDEO_SUFFIXES, may_be_photo
+    from bonaface.media.video import is_video
 
     named_as_video = path.suffix.lower() in VIDEO_SUFFIXES and not path.name.startswith("._")
     return named_as_video or may_be_photo(path) or is_video(path)

@@ -99,8 +99,7 @@ def iter_judged(
 
     One in a column that the job does not read raises `TableError`, unless the column is in `ignore`.
     """
-    from bonaface.media.formats import PHOTO_SUFFIXES
-    from bonaface.media.video import VIDEO_SUFFIXES
+    from bonaface.media.formats import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 
     suffixes = (*PHOTO_SUFFIXES, *VIDEO_SUFFIXES, ".pdf", ".dg2")
     table = open_manifest(manifest)

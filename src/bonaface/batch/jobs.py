@@ -15,10 +15,9 @@ from bonaface.batch.mapping import ordered_map
 from bonaface.batch.output import Output, Record
 from bonaface.batch.result_file import open_output
 from bonaface.batch.worker import TIMEOUT_S
+from bonaface.files import content_digest
 
 VIDEO_TIMEOUT_S = 300.0
-
-_MAX_HASHED_BYTES = 2**32  # More than any input that can be judged.
 
 Item = TypeVar("Item", bound=HasFiles)
 
@@ -104,16 +103,11 @@ def _unless_unchanged(
 
 def _fingerprint(item: HasFiles, salt: str) -> tuple[bytes, list[int]]:
     """A digest of the item and its files' bytes, and when each last changed. Empty if one is unreadable."""
-    digest, changed_at, size = hashlib.sha256(f"{salt}{item!a}".encode()), [], 0
+    paths = list(map(Path, filter(None, files_of(item))))
     with suppress(OSError, ValueError):
-        for path in map(Path, filter(None, files_of(item))):
-            # A folder here is one input: the frames of a clip.
-            for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
-                size += (status := file.stat()).st_size
-                if size > _MAX_HASHED_BYTES or not file.is_file():  # Opening a pipe would wait for ever.
-                    return b"", []
-                changed_at.append(status.st_ctime_ns)
-                with file.open("rb") as content:
-                    digest.update(ascii(file).encode() + hashlib.file_digest(content, "sha256").digest())
-        return digest.digest()[:FINGERPRINT_BYTES], changed_at
+        changed_at = [path.stat().st_ctime_ns for path in paths]
+        if all(digests := list(map(content_digest, paths))):
+            return hashlib.sha256(ascii((salt, item, digests)).encode()).digest()[
+                :FINGERPRINT_BYTES
+            ], changed_at
     return b"", []
