@@ -1,6 +1,8 @@
 """A labelled set of real photos and morphs, with its manifest."""
 
 import json
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from bonaface.datasets import Entry, keyword, read_manifest, split_name, write_table
+from bonaface.datasets.folders import files_below
+from bonaface.datasets.labels import LABEL_COLUMNS
+from bonaface.datasets.manifests import FILE_COLUMNS, PROVENANCE_COLUMNS
 from bonaface.errors import InputError, UsageError
-from bonaface.files import way_to, write_atomically
+from bonaface.files import check_output_folder, way_to, write_atomically
 from bonaface.synthesis.delivery import Delivery, deliver
 from bonaface.synthesis.partners import Partners, likeness_features
 from bonaface.synthesis.recipe import Recipe
@@ -19,7 +24,12 @@ from bonaface.synthesis.single import morph_files, read_contributor
 Row = dict[str, object]
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
-_FIRST_COLUMNS = ["path", "label", "species", "subject", "second_subject", "first_photo", "second_photo"]
+_FIRST_COLUMNS = ["path", "label", "species", "subject", "second_subject", *PROVENANCE_COLUMNS]
+_RESULT_COLUMN = re.compile(
+    "score|error|model|task|threshold|decision|outcome|reasons|notes|similarity|same_person|blinks"
+    r"|\w+_(score|threshold|decision)|(morph|differential|liveness)_model|quality_acceptable|match_\w+"
+)
+"""What a score or result file says of a photo does not hold for the photo as delivered, nor for a morph."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,14 +84,19 @@ def synthesize(source: Path, out: Path, plan: Plan, progress: Progress = lambda 
         first, second = (entries[index] for index in pair)
         recipe, seed = plan.families[family], _seed(plan.seed, 1, number)
         name = f"{family}/{number:06}.{plan.delivery.format}"
-        write_atomically(out / name, morph_files((first.path, second.path), recipe, plan.delivery, seed=seed))
+        try:
+            content = morph_files((first.path, second.path), recipe, plan.delivery, seed=seed)
+        except InputError as error:  # A photo has gone or changed since it was first read.
+            left_out.append(f"the morph {name}: {error}")
+            continue
+        write_atomically(out / name, content)
         partner = {"second_subject": second.subject, "second_photo": way_to(second.path, out).as_posix()}
         facts = {"path": name, "label": "attack", "species": family, "seed": seed}
         rows.append(_row(first, out, plan.delivery) | partner | facts | _settings(recipe))
 
     columns = dict.fromkeys([*_FIRST_COLUMNS, *(column for row in rows for column in row)])
     write_table(out / "manifest.csv", list(columns), rows)
-    return Summary(out / "manifest.csv", len(entries), len(jobs), left_out)
+    return Summary(out / "manifest.csv", len(entries), len(rows) - len(entries), left_out)
 
 
 def _real_photos(source: Path, out: Path, within: Sequence[str], split: str | None) -> list[Entry]:
@@ -93,12 +108,13 @@ def _real_photos(source: Path, out: Path, within: Sequence[str], split: str | No
         ]
     if within or split:
         raise UsageError("Groups and splits are columns of a manifest, and a folder has none.")
-    found = (path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file())
+    found = (Path(each.path).relative_to(source) for each in files_below(str(source)))
     # A folder of photos is one person; a photo on its own is another.
     return [
         Entry(source / path, subject=path.parent.as_posix() if path.parent.parts else path.stem)
         for path in found
-        if not path.name.startswith(".") and not (source / path).resolve().is_relative_to(out.resolve())
+        if not path.name.startswith(".")
+        and not Path(os.path.realpath(source / path)).is_relative_to(out.resolve())
     ]
 
 
@@ -108,15 +124,23 @@ def _claim(out: Path, source: Path, plan: Plan) -> None:
     settings = json.dumps(
         {"format_version": 1, "source": way_to(source, out).as_posix(), **asdict(plan)}, indent=2
     )
-    if out.exists() and any(out.iterdir()) and not (record.is_file() and record.read_text() == settings):
-        raise UsageError(f"{out} already holds other files. Choose a new or empty folder.")
+    check_output_folder(
+        out,
+        replaces=lambda _: record.is_file() and record.read_bytes() == settings.encode(),
+        kind="a set with these settings: it holds other files",
+    )
     write_atomically(record, settings)
 
 
 def _row(entry: Entry, out: Path, delivery: Delivery) -> Row:
-    kept: Row = {name: cell for name, cell in entry.cells.items() if name not in (*_FIRST_COLUMNS, "score")}
-    if entry.live:
-        kept["live"] = way_to(entry.live, out).as_posix()
+    is_result = "score" in entry.cells or "outcome" in entry.cells
+    kept: Row = {
+        name: cell
+        for name, cell in entry.cells.items()
+        if name not in (*_FIRST_COLUMNS, *LABEL_COLUMNS, "relative_to")
+        and not (is_result and _RESULT_COLUMN.fullmatch(name))
+    }
+    kept |= {name: way_to(file, out).as_posix() for name in FILE_COLUMNS if (file := getattr(entry, name))}
     return (
         kept
         | {"subject": entry.subject, "first_photo": way_to(entry.path, out).as_posix()}
