@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bonaface.cli.check import check
+from bonaface.cli.figures import tell
 
 
 def register(app: typer.Typer) -> None:
@@ -19,6 +20,8 @@ def demo(
 ) -> None:
     """Check two public-domain portraits and a morph of them, and write a report."""
     from bonaface.synthesis.demo import write_demo_photos
+    from bonaface.synthesis.demo_set import write_demo_set
+    from bonaface.synthesis.single import read_contributor
 
     photos = write_demo_photos(out)
     typer.echo(
@@ -29,3 +32,5 @@ def demo(
     except typer.Exit as end:
         if end.exit_code > 1:  # The morph is meant to be sent for review.
             raise
+    write_demo_set(out / "set", *map(read_contributor, photos[:2]))
+    tell(f"A small data set, for the manual's examples: {out / 'set'}")
