@@ -10,11 +10,11 @@ import numpy as np
 
 from bonaface import evaluation
 from bonaface.detectors import DetectorSource, load_detector
+from bonaface.evaluation.data_sets import face_in
 from bonaface.metrics import apcer, bpcer, equal_error_rate, threshold_for_bpcer
 from bonaface.metrics.odds import log_odds
 from bonaface.training.baselines import Settings, score_files, train
 from bonaface.training.baselines.estimators import ensemble_weights
-from bonaface.training.baselines.feature_store import face_in
 from bonaface.training.baselines.progress import counted, say
 
 _TIMED_PHOTOS = 9

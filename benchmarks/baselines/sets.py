@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 
 from bonaface.datasets import Entry, read_manifest, write_table
+from bonaface.evaluation.data_sets import face_in
 from bonaface.files import write_atomically
 from bonaface.media import read_photo
 from bonaface.synthesis import sets
 from bonaface.synthesis.delivery import Delivery, encode
 from bonaface.synthesis.recapture import Simulator, isolate
 from bonaface.synthesis.recipe import FAMILIES
-from bonaface.training.baselines.feature_store import face_in
 from bonaface.training.baselines.progress import counted
 
 CAPTURED_SPECIES = ("print", "screen")

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from bonaface.cli.display import printable
-from bonaface.cli.figures import print_notes, print_sheets, rate, tell
+from bonaface.cli import batches
+from bonaface.cli.display import printable, with_progress
+from bonaface.cli.figures import Export, check_outputs, print_notes, print_sheets, rate, tell
 from bonaface.cli.options import Json, Report, Seed
-from bonaface.errors import UsageError
+from bonaface.errors import TableError, UsageError
 from bonaface.evaluation.choices import Criterion, HigherIs, Terms
 
 
@@ -51,19 +52,38 @@ def evaluate(
     prevalence: Annotated[
         float, typer.Option(parser=rate, metavar="RATE", help="The share of those that are attacks.")
     ] = 0.001,
+    at: Annotated[
+        list[float] | None,
+        typer.Option(metavar="T", help="Also tabulate this threshold. Repeatable; by default 0.3, 0.5, 0.7."),
+    ] = None,
+    by_quality: Annotated[
+        bool,
+        typer.Option("--by-quality", help="Measure the photos, and give the rates by blur, pose and more."),
+    ] = False,
     seed: Seed = 0,
+    workers: batches.Workers = None,
     as_json: Json = False,
     report: Report = None,
+    export: Export = None,
     pictures: Annotated[
         bool, typer.Option("--pictures", help="Put the worst errors' faces in the report.")
     ] = False,
 ) -> None:
-    """Measure a detector to the ISO standards, from its scores."""
+    """Measure a detector to the ISO standards, from its scores.
+
+    With several files of the same inputs, each further detector is tested against the first.
+    """
     import json
 
     from bonaface.datasets.scores import read_score_lists
-    from bonaface.evaluation import error_rates
-    from bonaface.reports.evaluation_sheets import details, summary, threshold_sentence
+    from bonaface.evaluation import error_rates, significance
+    from bonaface.reports.evaluation_sheets import (
+        details,
+        paired_sheet,
+        short_names,
+        summary,
+        threshold_sentence,
+    )
 
     if not scores and not lists:
         raise UsageError("Give a score file, or two lists with --lists BONA_FIDE ATTACK.")
@@ -72,10 +92,7 @@ def evaluate(
     sources: list[error_rates.ScoreSource] = [*(scores or ()), *([read_score_lists(*lists)] if lists else ())]
     if dev and len(dev) not in (1, len(sources)):
         raise UsageError("Give --dev once, or once for each score file.")
-    if report:
-        from bonaface.reports.page import check_report_path
-
-        check_report_path(report)
+    check_outputs(report, export, "evaluation")
     results = [
         error_rates.evaluate(
             source,
@@ -89,21 +106,38 @@ def evaluate(
             terms=terms,
             volume=volume,
             prevalence=prevalence,
+            at=at or (),
+            by_quality=by_quality,
             seed=seed,
+            workers=workers,
+            progress=with_progress,
         )
         for place, source in enumerate(sources)
     ]
+    first, names = results[0], short_names(results)
+    records, tests = [result.to_dict() for result in results], []
+    for result, name, record in list(zip(results, names, records, strict=True))[1:]:
+        try:
+            test = significance.paired_test(first, result, seed=seed)
+        except TableError as error:
+            tell(f"Note: There is no paired test. {error}")
+        else:
+            record["paired_test"] = test.to_dict()
+            tests.append(paired_sheet(test, first, [names[0], name]))
     if not as_json:
-        print_sheets([summary(results)])
-    for result in results:
+        print_sheets([summary(results), *tests])
+    for result, record in zip(results, records, strict=True):
         if as_json:
-            typer.echo(json.dumps(result.to_dict()))
+            typer.echo(json.dumps(record))
         else:
             typer.echo(printable(f"{result.name}: {threshold_sentence(result)}") + "\n")
             print_sheets(details(result))
         print_notes(result.notes, as_json=as_json)
+    if report or export:
+        from bonaface.reports.evaluation import export_evaluations, write_evaluation_report
     if report:
-        from bonaface.reports.evaluation import write_evaluation_report
-
-        write_evaluation_report(report, results, pictures=pictures)
+        write_evaluation_report(report, results, tests, pictures=pictures)
         tell(f"Report: {report}")
+    if export:
+        export_evaluations(export, results, tests)
+        tell(f"Figures and tables: {export}")

@@ -6,6 +6,7 @@ import json
 import textwrap
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
     from bonaface.reports.sheets import Sheet
 
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="Only the rows of this split, such as test.")]
+Export = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Write each figure as PDF, and each table as LaTeX and CSV."),
+]
 
 
 def rate(text: str) -> float:
@@ -71,3 +76,15 @@ def show(result: Measurement, sheets: Iterable[Sheet], *, as_json: bool) -> None
 def tell(news: str) -> None:
     """Print a line to standard error."""
     typer.echo(printable(news), err=True)
+
+
+def check_outputs(report: Path | None, export: Path | None, name: str) -> None:
+    """Before the work, refuse a --report or --export that cannot be written. `name` is the export's."""
+    if report:
+        from bonaface.reports.page import check_report_path
+
+        check_report_path(report)
+    if export:
+        from bonaface.reports.export import check_export_folder
+
+        check_export_folder(export, name)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bonaface.cli.display import with_progress
-from bonaface.cli.figures import print_notes, print_sheets, tell
+from bonaface.cli.figures import Export, check_outputs, print_notes, print_sheets, tell
 from bonaface.cli.listening import AllowHttp, Certificate, Host, Key, Port, Token
 from bonaface.cli.options import Json, Report, Seed
 from bonaface.errors import require
@@ -113,15 +113,13 @@ def analyse(
     effect: Effect = 0.05,
     as_json: Json = False,
     report: Report = None,
+    export: Export = None,
 ) -> None:
     """Give AUCs, the mixed ANOVA and the study's power."""
     from bonaface.study.analysis import analyse_study
     from bonaface.study.sheets import sheets
 
-    if report:
-        from bonaface.reports.page import check_report_path
-
-        check_report_path(report)
+    check_outputs(report, export, "study")
     analysis = analyse_study(responses, study, matcher=matcher, effect=effect)
     _show(analysis.to_dict() if as_json else None, sheets(analysis), analysis.notes)
     if report:
@@ -129,6 +127,11 @@ def analyse(
 
         write_study_report(report, analysis)
         tell(f"Report: {report}")
+    if export:
+        from bonaface.study.report import export_study
+
+        export_study(export, analysis)
+        tell(f"Figures and tables: {export}")
 
 
 def match(folder: Folder = Path("study"), matcher: Matcher = None, as_json: Json = False) -> None:

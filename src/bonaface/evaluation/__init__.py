@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from bonaface.evaluation.match_calibration import calibrate_matcher
     from bonaface.evaluation.morph_comparisons import vulnerability_of_photos
     from bonaface.evaluation.scoring import score
+    from bonaface.evaluation.significance import paired_test
     from bonaface.evaluation.vulnerability import vulnerability_of_scores
 
 __all__ = [
     "calibrate",
     "calibrate_matcher",
     "evaluate",
+    "paired_test",
     "score",
     "vulnerability_of_photos",
     "vulnerability_of_scores",
@@ -25,6 +27,7 @@ _HOMES = {
     "calibrate": "calibration",
     "calibrate_matcher": "match_calibration",
     "evaluate": "error_rates",
+    "paired_test": "significance",
     "score": "scoring",
     "vulnerability_of_photos": "morph_comparisons",
     "vulnerability_of_scores": "vulnerability",

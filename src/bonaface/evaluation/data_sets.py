@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bonaface.batch.captures import find_captures
 from bonaface.datasets import Entry, iter_manifest, labels, layouts, split_name
 from bonaface.datasets.manifests import open_manifest
-from bonaface.errors import UsageError
+from bonaface.errors import InputError, UsageError
 from bonaface.results import Decision
+
+if TYPE_CHECKING:
+    from bonaface.face import Portrait
 
 Progress: TypeAlias = Callable[[Iterable[Any], Callable[[], Iterable[object]]], Iterable[Any]]
 """Passes results through. Its second argument lists the inputs, should it want to count them."""
@@ -79,6 +82,17 @@ def content_digest(path: Path) -> str:
     except (OSError, ValueError):
         return str(path)
     return digest.hexdigest()
+
+
+def face_in(path: Path) -> "Portrait":
+    """The face in a photo, or in a video's best frame."""
+    from bonaface.profiles import Profile
+    from bonaface.screening.capture import read_capture
+
+    portraits, _ = read_capture(path, Profile())
+    if not portraits:
+        raise InputError(f"No face was found in {path.name}.")
+    return portraits[0]
 
 
 def _as_capture(entry: Entry) -> Entry:

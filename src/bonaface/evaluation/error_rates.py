@@ -3,7 +3,10 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
 
 from bonaface.datasets.scores import ScoreFile, read_scores
 from bonaface.errors import TableError, UsageError
@@ -15,6 +18,9 @@ from bonaface.evaluation.strata import Strata, members
 from bonaface.metrics import estimates
 from bonaface.metrics.intervals import Estimate, Sample, largest
 
+if TYPE_CHECKING:
+    from bonaface.evaluation.data_sets import Progress
+
 ScoreSource: TypeAlias = ScoreFile | str | os.PathLike[str]
 
 _TERMS = {
@@ -23,6 +29,7 @@ _TERMS = {
     Terms.MATCHER: {"apcer": "FMR", "bpcer": "FNMR"},
 }
 _ENOUGH_SUBJECTS = 20
+_USUAL_THRESHOLDS = (0.3, 0.5, 0.7)
 
 
 def evaluate(
@@ -38,7 +45,11 @@ def evaluate(
     terms: Terms | str | None = None,
     volume: int = 1_000_000,
     prevalence: float = 0.001,
+    at: Sequence[float] = (),
+    by_quality: bool = False,
     seed: int = 0,
+    workers: int | None = None,
+    progress: "Progress" = lambda results, _: results,
 ) -> Evaluation:
     """Measure a detector from its scores. The options are those of `bonaface evaluate`.
 
@@ -47,7 +58,7 @@ def evaluate(
     """
     if threshold is not None and (dev or choose or target is not None):
         raise UsageError("Give either --threshold or a way to choose one (--dev, --choose), not both.")
-    if threshold is not None and not math.isfinite(threshold):
+    if not all(map(math.isfinite, [threshold or 0, *at])):
         raise UsageError("The threshold must be a finite number.")
     if not 0 <= prevalence <= 1 or volume < 1:
         raise UsageError("The prevalence must lie between 0 and 1, and the volume must be at least 1.")
@@ -69,7 +80,17 @@ def evaluate(
         source = f"chosen for {operating_points.describe(criterion, target, names)} on {where}"
         if dev is None:
             notes.append("The threshold was chosen on these same scores, which flatters the rates at it.")
-    return _measure(strata, threshold, source, names, notes, volume, prevalence)
+    result = _measure(strata, threshold, source, names, notes, volume, prevalence)
+    if by_quality:
+        from bonaface.evaluation.quality_bands import quality_bands
+
+        bands, turned = quality_bands(scores, workers, progress), strata.convert(threshold)
+        result = replace(
+            result, by_quality={name: rates_by_group(strata, bands[name], turned) for name in bands}
+        )
+    if not at and np.nanmin(scores.scores) >= 0 and np.nanmax(scores.scores) <= 1:
+        at = _USUAL_THRESHOLDS
+    return replace(result, at_thresholds=tuple(operating_points.at_threshold(strata, each) for each in at))
 
 
 def _usual_terms(file: ScoreFile) -> Terms:
@@ -132,7 +153,7 @@ def _measure(
     for (name, count), sample in zip(counts.items(), (genuine, attack), strict=True):
         passed = int(sample.scores.searchsorted(turned))
         confusion[name] = {"flagged": len(sample) - passed, "passed": passed, "failed": count.failed}
-    caught, false_alarms = confusion["attack"]["flagged"], confusion["bona_fide"]["flagged"]
+    overall = operating_points.at_threshold(strata, threshold)
 
     def species_eer(sample: Sample) -> Figure:
         if sample is attack or not (sample and genuine):
@@ -180,10 +201,12 @@ def _measure(
         bpcer_at_apcer=at_apcer,
         bpcer_at_pooled_apcer=at_pooled,
         apcer_at_bpcer=at_bpcer,
-        non_response={name: _share(count.failed, count.rows) for name, count in counts.items()},
-        accuracy=(caught + confusion["bona_fide"]["passed"]) / (len(genuine) + len(attack)),
-        precision=_share(caught, caught + false_alarms),
-        recall=_share(caught, len(attack)),
+        non_response={
+            name: operating_points.share(count.failed, count.rows) for name, count in counts.items()
+        },
+        accuracy=overall.accuracy,
+        precision=overall.precision,
+        recall=overall.recall,
         confusion=confusion,
         counts=counts,
         counts_by_species={
@@ -217,7 +240,3 @@ def _cautions(strata: Strata, threshold: float) -> Iterator[str]:
         yield "The threshold flags every score. Is it on the same scale as they are?"
     if len(samples) == 2 and all(each.scores[-1] < turned for each in samples):
         yield "The threshold flags no score at all. Is it on the same scale as they are?"
-
-
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from bonaface import metrics
 from bonaface.errors import UsageError
 from bonaface.evaluation.choices import Criterion
-from bonaface.evaluation.performance import OperatingPoint
+from bonaface.evaluation.performance import AtThreshold, OperatingPoint
 from bonaface.evaluation.strata import Strata
 from bonaface.metrics import estimates
 
@@ -96,3 +96,23 @@ def operating_points(
             attacks_missed=attacks * apcer,
             without_score=max(volume - genuine - attacks, 0),
         )
+
+
+def at_threshold(strata: Strata, threshold: float) -> AtThreshold:
+    """The plain rates at a threshold on the file's own scale."""
+    genuine, attacks = len(strata.bona_fide), len(strata.attack)
+    false_alarms, caught = (
+        len(each) - int(each.scores.searchsorted(strata.convert(threshold)))
+        for each in (strata.bona_fide, strata.attack)
+    )
+    return AtThreshold(
+        threshold,
+        bpcer=share(false_alarms, genuine),
+        recall=share(caught, attacks),
+        precision=share(caught, caught + false_alarms),
+        accuracy=(caught + genuine - false_alarms) / (genuine + attacks),
+    )
+
+
+def share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from bonaface.evaluation.measurement import Measurement
 from bonaface.evaluation.strata import Count, Strata
@@ -53,6 +54,17 @@ class OperatingPoint:
     without_score: float
 
 
+@dataclass(frozen=True, slots=True)
+class AtThreshold:
+    """All attacks are pooled."""
+
+    threshold: float
+    bpcer: float | None
+    recall: float | None
+    precision: float | None
+    accuracy: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Evaluation(Measurement):
     name: str
@@ -85,8 +97,20 @@ class Evaluation(Measurement):
     counts: Mapping[str, Count]
     counts_by_species: Mapping[str, Count]
     groups: Mapping[str, Grouping]
+    by_quality: Mapping[str, Grouping] | None = None
+    """For each quality measure, the rates in its thirds, if they were asked for."""
+    at_thresholds: tuple[AtThreshold, ...] = ()
     volume: int
     prevalence: float
     operating_points: tuple[OperatingPoint, ...]
     notes: tuple[str, ...]
     strata: Strata = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """For morphs, the main rates stand under ISO/IEC 20059's names too."""
+        record = Measurement.to_dict(self)
+        if self.terms["apcer"] == "MACER":
+            names = {"macer": "apcer", "macer_by_species": "apcer_by_species", "bscer": "bpcer"}
+            for part in (record, record["intervals"]):
+                part |= {name: part[usual] for name, usual in names.items() if usual in part}
+        return record

@@ -32,12 +32,12 @@ class Strata:
 
     def __init__(self, file: ScoreFile, *, mirrored: bool, seed: int = 0) -> None:
         self.file, self.mirrored = file, mirrored
-        self._scores = -file.scores if mirrored else file.scores
+        self.scores = -file.scores if mirrored else file.scores
         self.failed = np.isnan(file.scores)
         if self.failed.all():
             raise TableError(f"{file.name} has no scores: every row failed.")
         self._resampling = Resampling(file.subject, file.second_subject, seed=seed)
-        self._rising = self._scores.argsort().astype(np.int32)[: np.count_nonzero(~self.failed)]
+        self._rising = self.scores.argsort().astype(np.int32)[: np.count_nonzero(~self.failed)]
         self.bona_fide, self.attack = self.sample(~file.is_attack), self.sample(file.is_attack)
         kinds = members(file.species, file.is_attack)
         self.species = {
@@ -57,7 +57,7 @@ class Strata:
         return np.asarray(self._rising[rows[self._rising]])
 
     def sample(self, rows: Codes) -> Sample:
-        return self._resampling.sample(self._scores, self.rising(rows))
+        return self._resampling.sample(self.scores, self.rising(rows))
 
     def convert(self, threshold: float) -> float:
         """Carry a threshold from the file's scale to this one, or back."""

@@ -6,35 +6,50 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.metrics import rates, thresholds
-from bonaface.metrics.intervals import Estimate, Sample, estimate
+from bonaface.metrics.intervals import Drawn, Estimate, Sample, estimate
 from bonaface.metrics.thresholds import ROUNDING
 
 
 def bpcer(bona_fide: Sample, threshold: float) -> Estimate:
-    return estimate(rates.bpcer(bona_fide.scores, threshold), 1 - _missed(bona_fide, threshold), bona_fide)
+    return estimate(*drawn_bpcer(bona_fide, threshold), bona_fide)
+
+
+def drawn_bpcer(bona_fide: Sample, threshold: float) -> Drawn:
+    return rates.bpcer(bona_fide.scores, threshold), 1 - _missed(bona_fide, threshold)
 
 
 def apcer(attack: Sample, threshold: float) -> Estimate:
-    return estimate(rates.apcer(attack.scores, threshold), _missed(attack, threshold), attack)
+    return estimate(*drawn_apcer([attack], threshold), attack)
+
+
+def drawn_apcer(species: Sequence[Sample], threshold: float) -> Drawn:
+    """Of the worst species."""
+    worst = max(rates.apcer(attack.scores, threshold) for attack in species)
+    return worst, np.fmax.reduce([_missed(attack, threshold) for attack in species])
 
 
 def mean_error(bona_fide: Sample, species: Sequence[Sample], threshold: float) -> Estimate:
     """The mean of BPCER and the worst APCER: ACER, or with all attacks as one species, HTER."""
-    worst = max(rates.apcer(attack.scores, threshold) for attack in species)
-    drawn = np.fmax.reduce([_missed(attack, threshold) for attack in species])
-    value = (rates.bpcer(bona_fide.scores, threshold) + worst) / 2
-    return estimate(value, (1 - _missed(bona_fide, threshold) + drawn) / 2, bona_fide, *species)
+    (flagged, drawn_flagged), (missed, drawn_missed) = (
+        drawn_bpcer(bona_fide, threshold),
+        drawn_apcer(species, threshold),
+    )
+    return estimate((flagged + missed) / 2, (drawn_flagged + drawn_missed) / 2, bona_fide, *species)
 
 
 def eer_and_auc(bona_fide: Sample, attack: Sample) -> tuple[Estimate, Estimate]:
+    eer, auc = (estimate(*each, bona_fide, attack) for each in drawn_eer_and_auc(bona_fide, attack))
+    return eer, auc
+
+
+def drawn_eer_and_auc(bona_fide: Sample, attack: Sample) -> tuple[Drawn, Drawn]:
     classes = bona_fide.scores, attack.scores
     grid = _grid(thresholds.threshold_for_eer(*classes), bona_fide, attack)
     false_alarms, misses = 1 - bona_fide.drawn_shares_below(grid), attack.drawn_shares_below(grid)
     errors = _pick((false_alarms + misses) / 2, np.abs(false_alarms - misses).argmin(1))
-    eer = estimate(thresholds.equal_error_rate(*classes), errors, bona_fide, attack)
     # The grid's area is a little off, and by the same in each draw.
     auc, rough = rates.auc(*classes), _area(*rates.error_curve(*classes, grid))
-    return eer, estimate(auc, _area(false_alarms, misses) - rough + auc, bona_fide, attack)
+    return (thresholds.equal_error_rate(*classes), errors), (auc, _area(false_alarms, misses) - rough + auc)
 
 
 def apcer_at_bpcer(bona_fide: Sample, species: Sequence[Sample], *, target: float) -> Estimate:

@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from bonaface.arrays import Floats
 
 Integers: TypeAlias = NDArray[Any]
+Drawn: TypeAlias = tuple[float, Floats]
+"""A figure, and its value in each draw of subjects."""
 
 DRAWS = 1000
 
@@ -155,3 +157,25 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     below = math.hypot(first - first.low, second.high - second)
     above = math.hypot(first.high - first, second - second.low)
     return Estimate(gap, gap - below, gap + above)
+
+
+def paired_difference(first: Drawn, second: Drawn, subjects: int) -> tuple[Estimate, float]:
+    """`first - second` for figures of the same `subjects` in the same draws, and its two-sided p-value.
+
+    This is Student's test, with the standard error taken from the draws.
+    """
+    from scipy import special
+
+    gap, gaps = first[0] - second[0], first[1] - second[1]
+    gaps = gaps[~np.isnan(gaps)]
+    if subjects < 2 or not len(gaps):
+        return Estimate(gap, -1, 1), 1.0
+    # No test can say more than that all the subjects fell on one side.
+    least_p = 2.0 ** (1 - subjects)
+    if (error := float(gaps.std()) * math.sqrt(subjects / (subjects - 1))) < 1e-9:
+        # The draws cannot show a disagreement that never happened.
+        radius, p = binomial_interval(0, subjects)[1], least_p if abs(gap) > 1e-9 else 1.0
+    else:
+        radius = error * float(special.stdtrit(subjects - 1, 0.975))
+        p = max(2 * float(special.stdtr(subjects - 1, -abs(gap) / error)), least_p)
+    return Estimate(gap, max(gap - radius, -1), min(gap + radius, 1)), p

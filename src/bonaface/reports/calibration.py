@@ -2,12 +2,12 @@
 
 from bonaface.evaluation.calibration import Calibration
 from bonaface.evaluation.match_calibration import MatchCalibration
-from bonaface.reports.sheets import Sheet, percent, rate
+from bonaface.reports.sheets import Sheet, number, percent, rate
 
 
 def calibration_sheet(result: Calibration) -> Sheet:
     rows = [
-        [name, f"{each.threshold:.6g}", rate(each.false_alarms), rate(each.misses)]
+        [name, number(each.threshold, ".6g"), rate(each.false_alarms), rate(each.misses)]
         for name, each in (("Shipped", result.shipped), ("Calibrated", result.calibrated))
     ]
     caption = (
@@ -19,7 +19,7 @@ def calibration_sheet(result: Calibration) -> Sheet:
 def match_calibration_sheet(result: MatchCalibration) -> Sheet:
     rows = [
         [
-            *(name, group, f"{each.threshold:.6g}", f"{result.stranger_pairs[group]:,}"),
+            *(name, group, number(each.threshold, ".6g"), number(result.stranger_pairs[group])),
             *(percent(rates.false_matches), percent(rates.false_non_matches)),
         ]
         for name, each in (("Shipped", result.shipped), ("Calibrated", result.calibrated))

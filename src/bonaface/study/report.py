@@ -1,14 +1,14 @@
-"""A study's results as an HTML report, with the paper's figures."""
+"""A study's results as an HTML report or an export, with the paper's figures."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from markupsafe import Markup
-from matplotlib.axes import Axes
 
+from bonaface.arrays import Floats
+from bonaface.reports.export import export
 from bonaface.reports.page import write_report
-from bonaface.reports.plots import COLOURS, inline_svg, new_axes, plain
+from bonaface.reports.plots import COLOURS, Plot, finish, labels, new_axes
 from bonaface.study.analysis import Analysis
 from bonaface.study.matcher_scores import MatcherResult
 from bonaface.study.sheets import participants_sheet, people_on, sheets, titled
@@ -21,20 +21,49 @@ Bars = Mapping[tuple[str, str], Sequence[Mean]]
 
 
 def write_study_report(path: Path, analysis: Analysis) -> None:
-    given = analysis.responses
-    drawn = max(len(given.face_groups), len(given.participant_groups)) <= _MOST_GROUPS_DRAWN
+    undrawn = [f"Past {_MOST_GROUPS_DRAWN} groups, the means are not drawn."] * (not _can_be_drawn(analysis))
     write_report(
         path,
         "study.html",
         title=titled("Face-matching study", analysis),
         analysis=analysis,
-        notes=analysis.notes + [f"Past {_MOST_GROUPS_DRAWN} groups, the means are not drawn."] * (not drawn),
-        plots=[*(_bar_charts(analysis) if drawn else ()), _roc(analysis)],
+        notes=analysis.notes + undrawn,
+        plots=_plots(analysis),
         tables=[*sheets(analysis), participants_sheet(analysis)],
     )
 
 
-def _bar_charts(analysis: Analysis) -> Iterator[Markup]:
+def export_study(folder: Path, analysis: Analysis) -> None:
+    tables = [*sheets(analysis), participants_sheet(analysis)]
+    points = {titled("DET points", analysis): _det_points(analysis)}
+    export(folder, "study", tables, _plots(analysis), points, private=True)  # One table names participants.
+
+
+def _can_be_drawn(analysis: Analysis) -> bool:
+    given = analysis.responses
+    return max(len(given.face_groups), len(given.participant_groups)) <= _MOST_GROUPS_DRAWN
+
+
+def _plots(analysis: Analysis) -> list[Plot]:
+    return [*(_bar_charts(analysis) if _can_be_drawn(analysis) else ()), _roc(analysis)]
+
+
+def _shares_called_same(analysis: Analysis) -> Iterator[tuple[str, Floats]]:
+    """For each image type: the shares of different and of same people rated at most 0, 1 ... 5."""
+    given = analysis.responses
+    for kind, counts in zip(given.image_types, given.counts.sum((0, 1)), strict=True):
+        if counts.sum(1).all():
+            yield kind, np.pad(counts.cumsum(1) / counts.sum(1, keepdims=True), ((0, 0), (1, 0)))
+
+
+def _det_points(analysis: Analysis) -> Iterator[Sequence[object]]:
+    yield "image_type", "same_up_to_rating", "fmr", "fnmr"
+    for kind, shares in _shares_called_same(analysis):
+        for rating, (different, same) in enumerate(shares.T.tolist()):
+            yield kind, rating, different, 1 - same
+
+
+def _bar_charts(analysis: Analysis) -> Iterator[Plot]:
     given = analysis.responses
     groups = given.participant_groups or (None,)
     means = {(each.participant_group, each.face_group, each.image_type): each for each in analysis.means}
@@ -50,7 +79,7 @@ def _bar_charts(analysis: Analysis) -> Iterator[Markup]:
         yield _beside_the_matcher(analysis, analysis.matcher)
 
 
-def _beside_the_matcher(analysis: Analysis, matched: MatcherResult) -> Markup:
+def _beside_the_matcher(analysis: Analysis, matched: MatcherResult) -> Plot:
     cells = [cell for cell in matched.cells if cell.face_group]
     bars: dict[tuple[str, str], list[Mean]] = {}
     for cell in cells:
@@ -61,7 +90,7 @@ def _beside_the_matcher(analysis: Analysis, matched: MatcherResult) -> Markup:
     return _bars(bars, faces, "Face group", "AUC", titled("People and the matcher", analysis))
 
 
-def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title: str) -> Markup:
+def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title: str) -> Plot:
     """Colour tells the series apart, and a morph's bar is pale. Whiskers are 95% intervals."""
     axes = new_axes(x_label, y_label, size=(min(max(5.2, 0.22 * len(bars) * len(clusters)), 11), 4.4))
     series, width = list(dict.fromkeys(name for name, _ in bars)), 0.8 / len(bars)
@@ -76,29 +105,19 @@ def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title
             color=(colour, 0.25 if kind == "morph" else 0.85),
             edgecolor=colour,
             error_kw={"linewidth": 1, "capsize": 2},
-            label=f"{plain(name)}, {kind}",
+            label=f"{labels(series)[series.index(name)]}, {kind}",
         )
-    axes.set_xticks(range(len(clusters)), list(map(plain, clusters)))
+    axes.set_xticks(range(len(clusters)), labels(clusters))
     axes.set_ylim(0, 1.02)
     axes.xaxis.grid(False)
     if y_label == "AUC":
         axes.axhline(0.5, color="black", linewidth=0.8, linestyle=":")
-    return _finish(axes, title)
+    return finish(axes, title, "below")
 
 
-def _roc(analysis: Analysis) -> Markup:
-    given = analysis.responses
+def _roc(analysis: Analysis) -> Plot:
     axes = new_axes('Different people called "same"', 'Same person called "same"', size=(5.2, 4.4))
-    for kind, counts in zip(given.image_types, given.counts.sum((0, 1)), strict=True):
-        if counts.sum(1).all():
-            axes.plot(
-                *np.pad(counts.cumsum(1) / counts.sum(1, keepdims=True), ((0, 0), (1, 0))), "o-", label=kind
-            )
+    for kind, shares in _shares_called_same(analysis):
+        axes.plot(*shares, "o-", label=kind)
     axes.plot([0, 1], [0, 1], color="black", linewidth=0.8, linestyle=":", label="chance")
-    return _finish(axes, titled("ROC of all answers", analysis))
-
-
-def _finish(axes: Axes, title: str) -> Markup:
-    axes.set_title(title, loc="left", fontsize=11)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, fontsize=9, frameon=False)
-    return inline_svg(axes)
+    return finish(axes, titled("ROC of all answers", analysis), "below")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bonaface.datasets import keyword
-from bonaface.reports.sheets import DASH, Sheet
+from bonaface.reports.sheets import DASH, Sheet, number, p_value, with_interval
 from bonaface.study.folder import IMAGE_TYPES
 from bonaface.study.statistics import Mean, Term
 
@@ -38,7 +38,9 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
     )
     yield _anova(title(f"Mixed ANOVA of AUC, on {analysis.participants_in_anova:,} people"), analysis.anova)
     if any(each.mean is not None for each in analysis.own_group_advantage.values()):
-        rows = [[kind, _interval(each), _p(each.p)] for kind, each in analysis.own_group_advantage.items()]
+        rows = [
+            [kind, _interval(each), p_value(each.p)] for kind, each in analysis.own_group_advantage.items()
+        ]
         caption = "AUC on faces of one's own group, less that on the other participant groups' faces."
         yield Sheet(title("Own-group advantage"), ["Image type", "AUC gained", "p"], rows, caption)
     yield _anova(title("Mixed ANOVA of same-identity accuracy"), analysis.same_identity_anova)
@@ -60,7 +62,7 @@ def participants_sheet(analysis: Analysis) -> Sheet:
         [
             cells[at]["participant"],
             cells[at]["participant_group"] or DASH,
-            *(_number(cell["auc"]) for cell in cells[at : at + len(headings)]),
+            *(number(cell["auc"], ".3f") for cell in cells[at : at + len(headings)]),
         ]
         for at in range(0, len(cells), len(headings))
     ]
@@ -80,7 +82,7 @@ def people_on(analysis: Analysis, face_group: str | None, image_type: str) -> Me
 
 def matcher_sheet(matched: MatcherResult, analysis: Analysis | None = None) -> Sheet:
     rows = [
-        [cell.face_group or _ALL, cell.image_type, str(cell.pairs), _number(cell.auc)]
+        [cell.face_group or _ALL, cell.image_type, str(cell.pairs), number(cell.auc, ".3f")]
         + ([_interval(people_on(analysis, cell.face_group, cell.image_type))] if analysis else [])
         for cell in matched.cells
         if cell.face_group or len(matched.cells) > 2 * len(IMAGE_TYPES)
@@ -107,7 +109,7 @@ def power_sheet(power: Power) -> Sheet:
         f"{design.answers // sum(design.participants)} pairs, and mean AUCs of {design.baseline_auc:.3f} "
         f"(baseline) and {design.morph_auc:.3f} (morph)."
     )
-    rows = [[_spelled(test), f"{share:.1%}"] for test, share in power.power.items()]
+    rows = [[_spelled(test), number(share, ".1%")] for test, share in power.power.items()]
     return Sheet("Power, by simulation", ["Test", "Power"], rows, caption)
 
 
@@ -119,12 +121,12 @@ def _anova(title: str, terms: Sequence[Term]) -> Sheet:
             _spelled(term.term),
             "undefined" if term.undefined else f"{term.df}, {term.df_error}",
             *(
-                _number(term.f),
-                _number(term.mean_square_error, 4),
-                _p(term.p),
-                _number(term.partial_eta_squared),
+                number(term.f, ".3f"),
+                number(term.mean_square_error, ".4f"),
+                p_value(term.p),
+                number(term.partial_eta_squared, ".3f"),
             ),
-            *[_p(term.p_greenhouse_geisser)] * corrected,
+            *[p_value(term.p_greenhouse_geisser)] * corrected,
         ]
         for term in terms
     ]
@@ -140,13 +142,5 @@ def _spelled(term: str) -> str:
     return term.replace("_", " ").replace(":", " x ")
 
 
-def _number(value: float | None, digits: int = 3) -> str:
-    return DASH if value is None else f"{value:.{digits}f}"
-
-
 def _interval(figure: Mean) -> str:
-    return _number(figure.mean) + ("" if figure.low is None else f" ({figure.low:.3f} to {figure.high:.3f})")
-
-
-def _p(value: float | None) -> str:
-    return "< 0.0001" if value is not None and value < 1e-4 else _number(value, 4)
+    return with_interval(figure.mean, figure.low, figure.high, ".3f")

@@ -142,7 +142,7 @@ def estimate_power(design: Design, *, runs: int = 1000, seed: int = 0) -> Power:
 
 def write_simulated(path: Path, design: Design, groups: Sequence[str], *, seed: int = 0) -> None:
     """Write one simulated study's answers, each row marked as simulated."""
-    check_output(path)
+    check_output(path, kind="empty: it may hold real answers")
     ratings = draw_ratings(design, np.random.default_rng(seed))
     columns = (*COLUMNS, SIMULATED)
 

@@ -22,12 +22,12 @@ from bonaface.arrays import Floats, Pixels
 from bonaface.detectors.baselines import TrainedCard
 from bonaface.detectors.baselines.classifiers import ARCHITECTURE_FILE, STATE_FILE, as_batch, network_view
 from bonaface.errors import ModelError, UsageError
+from bonaface.evaluation.data_sets import face_in
 from bonaface.files import write_atomically
 from bonaface.metrics.odds import probability
 from bonaface.models.card import CARD_FILE
 from bonaface.models.packing import unpack
 from bonaface.training.baselines.backbones import Backbone, Classifier
-from bonaface.training.baselines.feature_store import face_in
 
 MAX_PHOTOS = 50
 

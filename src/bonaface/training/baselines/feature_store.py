@@ -13,13 +13,9 @@ from bonaface.arrays import Floats
 from bonaface.batch import ordered_map
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry
-from bonaface.errors import InputError
-from bonaface.evaluation.data_sets import content_digest
-from bonaface.face import Portrait
+from bonaface.evaluation.data_sets import content_digest, face_in
 from bonaface.files import write_atomically
 from bonaface.models.card import sha256
-from bonaface.profiles import Profile
-from bonaface.screening.capture import read_capture
 from bonaface.training.baselines.progress import counted, say
 
 
@@ -100,11 +96,3 @@ def _measure(job: tuple[Entry, list[tuple[Measure, Path]]]) -> list[Floats] | st
     if row.live and any(measure.paired for measure, _ in missing):
         faces.append(face_in(row.live))
     return [measure.function(*faces[: 1 + measure.paired]) for measure, _ in missing]
-
-
-def face_in(path: Path) -> Portrait:
-    """The face in a photo, or in a video's best frame."""
-    portraits, _ = read_capture(path, Profile())
-    if not portraits:
-        raise InputError(f"No face was found in {path.name}.")
-    return portraits[0]
