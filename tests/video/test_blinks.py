@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp
 
+from benchmarks.blink_accuracy import tally
 from bonaface.presentation.blinks import find_blinks, most_likely_states, shipped_model
 from bonaface.presentation.tracking import track
 from bonaface.results import Blink
-from bonaface.training.blinks import Example, fit, loss, tally
+from bonaface.training.blinks import Example, fit, loss
 
 
 def eyelids(blinks_s, *, rate=30, open_eye=0.33, width_s=0.07):

@@ -14,7 +14,7 @@ from bonaface.json_files import JsonFile
 from bonaface.models.card import CARD_FILE, SHIPPED, sha256
 from bonaface.results import Blink
 
-MODEL_FILE = SHIPPED / "blinks" / CARD_FILE
+_MODEL_FILE = SHIPPED / "blinks" / CARD_FILE
 
 # The chain steps at this rate whatever the video's, so that one model serves every frame rate.
 STEPS_PER_SECOND = 30
@@ -42,7 +42,7 @@ class BlinkModel(JsonFile):
 
 @cache
 def shipped_model() -> BlinkModel:
-    return BlinkModel.read(MODEL_FILE)
+    return BlinkModel.read(_MODEL_FILE)
 
 
 def find_blinks(times_s: Floats, openness: Floats, model: BlinkModel | None = None) -> tuple[Blink, ...]:

@@ -1,6 +1,4 @@
-"""Fit the blink model, and measure it on people that it was not fitted on.
-
-    python -m bonaface.training.blinks ../shared/data/blinks
+"""Fit the blink model: `python -m bonaface.training.blinks FOLDER --out model.json`.
 
 The folder holds ZJU Eyeblink clips, named PERSON_VIEW.avi, and `blinks.csv` with path, start_s and end_s.
 """
@@ -11,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -18,7 +17,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from bonaface.arrays import Floats
-from bonaface.presentation.blinks import MODEL_FILE, BlinkModel, eyelid_closure, features, find_blinks
+from bonaface.files import check_output
+from bonaface.presentation.blinks import BlinkModel, eyelid_closure, features
 from bonaface.presentation.tracking import track
 from bonaface.results import Blink
 
@@ -45,6 +45,12 @@ def read_examples(folder: Path) -> list[Example]:
         Example(name.partition("_")[0], timeline.times_s, timeline.eyes, tuple(marked.get(name, ())))
         for name, timeline in timelines.items()
     ]
+
+
+def split(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Return the clips of the people to fit on, and those of the others."""
+    people = sorted({each.person for each in examples})[:_PEOPLE_FITTED_ON]
+    return [e for e in examples if e.person in people], [e for e in examples if e.person not in people]
 
 
 def fit(examples: Sequence[Example]) -> BlinkModel:
@@ -106,39 +112,10 @@ def _odds(evidence: Floats, cost: float) -> Floats:
     return np.array(list(accumulate(evidence.tolist(), step)))
 
 
-def tally(examples: Sequence[Example], model: BlinkModel) -> Floats:
-    """Count the hits, the blinks found and those marked. A hit overlaps a marked blink that no other has."""
-    counts = np.zeros(3, int)
-    for example in examples:
-        found = find_blinks(example.times_s, example.openness, model)
-        left = list(example.blinks)
-        for blink in found:
-            for marked in left:
-                if blink.start_s <= marked.end_s and marked.start_s <= blink.end_s:
-                    left.remove(marked)
-                    break
-        counts += len(example.blinks) - len(left), len(found), len(example.blinks)
-    return counts
-
-
-def _show(title: str, counts: Floats) -> None:
-    hits, found, marked = counts
-    typer.echo(f"{title}: F1 {2 * hits / (found + marked):.3f} ({hits} of {marked}, {found - hits} false)")
-
-
-def main(folder: Path, out: Path = MODEL_FILE) -> None:
-    examples = read_examples(folder)
-    people = sorted({each.person for each in examples})
-    model = fit([each for each in examples if each.person in people[:_PEOPLE_FITTED_ON]])
-    model.write(out)
-    others = [each for each in examples if each.person in people[_PEOPLE_FITTED_ON:]]
-    _show("The people not fitted on", tally(others, model))
-    _show("The same at 15 frames a second", tally([at_half_rate(each) for each in others], model))
-    folds = [
-        tally([e for e in examples if e.person == person], fit([e for e in examples if e.person != person]))
-        for person in people
-    ]
-    _show("Leaving out one person at a time", np.sum(folds, axis=0))
+def main(folder: Path, out: Annotated[Path, typer.Option(help="The model's .json file.")]) -> None:
+    """Fit the model on the first five people of a folder."""
+    check_output(out, suffixes=[".json"], replaces=BlinkModel.read, kind="a blink model")
+    fit(split(read_examples(folder))[0]).write(out)
 
 
 if __name__ == "__main__":
