@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -7,8 +8,10 @@ import pytest
 
 from bonaface.errors import ModelError
 from bonaface.face import Framing, align, find_portrait
+from bonaface.media.video import read_frames
 from bonaface.presentation import tracking
 from bonaface.presentation.cues import life_signs_cue, motion_cue
+from bonaface.presentation.rigidity import RigidityMeter
 from bonaface.presentation.tracking import track
 from bonaface.results import Decision
 
@@ -56,11 +59,29 @@ def test_a_turning_head_has_depth(write_video, face):
     assert finding.score < 0.25
 
 
-def test_sliding_rolling_and_approaching_tell_nothing(write_video, face):
+def test_a_face_that_slides_rolls_and_approaches_as_one_piece_is_a_picture(write_video, face):
     moves = (cv2.getRotationMatrix2D((60, 100), 12 * part, 1 + part / 4) for part in SWING)
     clip = track(write_video(cv2.warpAffine(face.pixels, move, (240, 288)) for move in moves))
-    assert motion_cue(clip).decision is life_signs_cue(clip).decision is Decision.UNDETERMINED
+    assert (clip.swings, life_signs_cue(clip).decision) == ((), Decision.UNDETERMINED)
+    assert (motion_cue(clip).decision, "rigid" in motion_cue(clip).reason) == (Decision.ATTACK, True)
     assert (clip.same_person, clip.problems, clip.doubts, clip.blinks) == (True, (), (), ())
+
+
+def test_a_face_that_does_not_move_tells_nothing(write_video, face):
+    assert motion_cue(track(write_video([face.pixels] * 20))).decision is Decision.UNDETERMINED
+
+
+@pytest.mark.parametrize("name", ["000015F_FBN.avi", "000003M_FBN.avi"])
+def test_a_still_person_before_a_shaking_camera_is_not_rigid(data, name):
+    meter = RigidityMeter()
+    for frame in islice(read_frames(data / "blinks" / name), 60, 90, 3):
+        shake = np.array([[1, 0, 6 * math.sin(9 * frame.time_s)], [0, 1, 0]])
+        meter.add(frame.time_s, find_portrait(cv2.warpAffine(frame.pixels, shake, (320, 240))))
+    assert meter.rigidity < 0.5
+
+
+def test_a_real_cut_out_is_rigid(data):
+    assert motion_cue(track(data / "phones/attack/cut_out_6.mp4")).decision is Decision.ATTACK
 
 
 def test_the_best_frames_are_sharp_and_spread_out(write_video, face):

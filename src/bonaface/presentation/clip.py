@@ -91,6 +91,8 @@ class Clip:
     """What to change in a retake."""
     doubts: tuple[str, ...] = ()
     """What could not be checked. The cues still hold, but the clip must not pass."""
+    rigidity: float | None = None
+    """As `RigidityMeter.rigidity`."""
 
     @cached_property
     def blinks(self) -> tuple[Blink, ...]:
@@ -100,8 +102,3 @@ class Clip:
     def suspicions(self) -> tuple[str, ...]:
         """Reasons for an officer to look."""
         return ("The person changes during the video.",) if self.same_person is False else ()
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        unchecked = "It was not checked that the video shows one person throughout."
-        return (unchecked,) if self.portraits and self.same_person is None else ()

@@ -5,14 +5,17 @@ from bonaface.presentation.blinks import shipped_model
 from bonaface.presentation.clip import Clip
 from bonaface.results import Decision, Finding
 
-_MOTION_MODEL = "plane-fit@1"
+_MOTION_MODEL = "plane-fit@2"
 _LIFE_THRESHOLD = 0.75
 
 
 def motion_cue(clip: Clip) -> Finding:
     """Whether the face moves as a flat picture does. A replayed video has depth, and passes this."""
     score = motion.flatness(clip.swings)
-    if score is None:
+    if score is None and (clip.rigidity or 0) >= motion.THRESHOLD and not clip.blinks:
+        score = clip.rigidity
+        decision, reason = Decision.ATTACK, "The face moves as one rigid piece, and never changes its shape."
+    elif score is None:
         decision, reason = Decision.UNDETERMINED, "The face turns too little to tell whether it is flat."
     elif score >= motion.THRESHOLD:
         decision, reason = Decision.ATTACK, "The face moves like a flat picture: the nose does not stand out."

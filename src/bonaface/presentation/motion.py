@@ -19,6 +19,7 @@ import numpy as np
 from bonaface.arrays import Floats, Points
 from bonaface.face import Framing, Portrait, align
 from bonaface.face.alignment import transform
+from bonaface.presentation.optical_flow import follow_points, texture_of
 
 THRESHOLD = 0.5
 
@@ -98,7 +99,7 @@ class SwingMeter:
         if self._last_points is not None and _change(self._last_points, points) < _LEAST_CHANGE:
             return
         self._last_points = points
-        view = _View(time_s, _texture(portrait), points)
+        view = _View(time_s, texture_of(align(portrait, _FRAMING).pixels), points)
         swings = [_measure(anchor, view) for anchor in self._anchors]
         if telling := [swing for swing in swings if swing and swing.telling]:
             self.swings.append(max(telling, key=lambda swing: swing.size))
@@ -108,14 +109,6 @@ class SwingMeter:
 
 def _change(before: Points, after: Points) -> float:
     return float(np.hypot(*(after - before).T).mean()) / _FRAMING.eye_distance
-
-
-def _texture(portrait: Portrait) -> Floats:
-    """The face with its lighting taken out, since flow assumes that brightness stays the same."""
-    grey = cv2.cvtColor(align(portrait, _FRAMING).pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    detail = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 6)
-    contrast = np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 8)) + 1
-    return np.asarray(np.clip(128 + 40 * detail / contrast, 0, 255), np.uint8)
 
 
 def _measure(before: _View, after: _View) -> Swing | None:
@@ -151,19 +144,5 @@ def _flow(before: _View, after: _View) -> tuple[Points, Floats]:
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     brought_back = cv2.warpAffine(after.texture, rough, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     guess = (transform(after.points, cv2.invertAffineTransform(rough)) - start).astype(np.float32)
-    there, found = _follow(before.texture, brought_back, start, guess)
-    back, found_back = _follow(brought_back, before.texture, there, -guess)
-    return transform(there, rough), found & found_back & (np.hypot(*(back - start).T) < 0.5)
-
-
-def _follow(first: Floats, second: Floats, points: Points, guess: Points) -> tuple[Points, Floats]:
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        first,
-        second,
-        points,
-        points + guess,
-        winSize=(15, 15),
-        maxLevel=1,
-        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-    )
-    return moved, found.ravel() > 0
+    there, followed = follow_points(before.texture, brought_back, start, guess)
+    return transform(there, rough), followed

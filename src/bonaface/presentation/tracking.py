@@ -13,6 +13,7 @@ from bonaface.media.video import VideoSource, read_frames
 from bonaface.presentation.clip import Clip, Timeline
 from bonaface.presentation.face_tracker import Follower, Shortlist
 from bonaface.presentation.motion import SwingMeter
+from bonaface.presentation.rigidity import RigidityMeter
 
 _SHORTEST_STEP_S = 1 / 45
 _IDENTITY_STEP_S = 0.3
@@ -33,7 +34,7 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
         if matcher or watch_identity:
             raise
         unchecked = str(error)
-    follower, meter, shortlist = Follower(), SwingMeter(), Shortlist()
+    follower, swings, rigidity, shortlist = Follower(), SwingMeter(), RigidityMeter(), Shortlist()
     rows: list[tuple[float, ...]] = []
     looks: list[tuple[Pose, Floats]] = []
     looked_at = -math.inf
@@ -44,7 +45,8 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
         rows.append(Timeline.row(frame.time_s, face.portrait if face else None))
         if face is None:
             continue
-        meter.add(frame.time_s, face.portrait)
+        swings.add(frame.time_s, face.portrait)
+        rigidity.add(frame.time_s, face.portrait)
         shortlist.offer(face)
         if judge and frame.time_s - looked_at >= _IDENTITY_STEP_S and face.is_whole:
             looks.append((face.portrait.pose, judge.embed(face.portrait)))
@@ -59,7 +61,15 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
     if portraits and np.isnan(timeline.yaw).mean() > 0.5:
         problems.append("The face is out of view for most of the video. Keep it in the picture.")
     doubts = (f"{_UNCHECKED} {unchecked}",) if portraits and same_person is None else ()
-    return Clip(timeline, tuple(portraits), tuple(meter.swings), same_person, tuple(problems), doubts)
+    return Clip(
+        timeline,
+        tuple(portraits),
+        tuple(swings.swings),
+        same_person,
+        tuple(problems),
+        doubts,
+        rigidity.rigidity,
+    )
 
 
 def _check_identity(
