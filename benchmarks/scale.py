@@ -115,5 +115,5 @@ def run() -> Iterator[Row]:
         yield Row(
             "Register: least time for one command", two.own_seconds_each * REGISTER / 3600, unit="hours"
         )
-        for part, file in (("CSV file", out), ("journal", out.with_name(f".{out.name}.resume"))):
+        for part, file in (("CSV file", out), ("journal", Path(f"{out}.journal"))):
             yield Row(f"Register: {part}", file.stat().st_size / large * REGISTER / 1e9, unit="GB")

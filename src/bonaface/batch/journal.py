@@ -104,7 +104,7 @@ class Journal:
             : -len(_FLUSH_MARK)
         ]
         entry = _HEAD.pack(len(packed) + starts_block * _STARTS_BLOCK, key, fingerprint) + packed
-        self._file.seek(self._end)
+        self._file.seek(self._end)  # A result may have been recalled since.
         self._end += self._file.write(_CHECKSUM.pack(zlib.crc32(entry)) + entry)
         self._file.flush()
         self._written += 1

@@ -79,7 +79,7 @@ def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
 
     def items_per_task(sent: int) -> int:
         """Small tasks spread a short job over all nodes. Large ones spare Dask's own cost per task."""
-        return min(1 + sent // (8 * threads()), _MOST_ITEMS_PER_TASK)
+        return min(1 + sent // (4 * threads()), _MOST_ITEMS_PER_TASK)
 
     def submit(task: Task) -> Callable[[], list[Any]]:
         return client.submit(run, task, key=f"bonaface-{os.urandom(12).hex()}").result

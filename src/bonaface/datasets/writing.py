@@ -36,6 +36,8 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
 
 
 def _cell(value: object) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if value is None:
         return ""
+    if isinstance(value, float) and not math.isinf(value):
+        return "" if math.isnan(value) else str(value)
     return guard(value.as_posix() if isinstance(value, Path) else str(value))

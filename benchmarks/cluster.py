@@ -1,0 +1,82 @@
+"""How many workers one command can feed.
+
+The real command, with a manifest and a CSV file, on a real Dask scheduler with 250 threads. Only the check is
+simulated: each thread sleeps for the time of one, and answers with a real result. The command and the
+scheduler each use one core, so the one with more CPU time per photo bounds the workers that are kept busy.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+import bonaface
+from benchmarks import DATA, Row, cores, seconds_each
+from bonaface.batch.pools import Task
+from bonaface.datasets import write_table
+
+WORKERS = 250
+PHOTOS = 200_000
+
+_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def simulate(records: list[dict], seconds: float) -> None:
+    """Runs on the Dask worker. The records differ enough that the journal cannot just repeat them."""
+
+    def answers(task: Task, _: object) -> list[tuple[dict, bytes]]:
+        time.sleep(seconds * len(task.items))
+        paths = [item.path for (item, _), _ in task.items]
+        return [(records[int(Path(path).stem) % len(records)] | {"path": path}, b"print") for path in paths]
+
+    Task.run = answers
+
+
+def run(photos: int = PHOTOS) -> Iterator[Row]:
+    import distributed
+
+    records = []
+    portraits = sorted((DATA / "portraits").glob("us_*/*.jpg"))[:130]
+    check_s = seconds_each(lambda path: records.append(bonaface.check(path).to_dict()), portraits, repeats=1)
+    with cores(2), TemporaryDirectory() as name, ExitStack() as stack:
+        contact, manifest, out = (Path(name, each) for each in ("scheduler.json", "in.csv", "out.csv"))
+        write_table(manifest, ["path"], ({"path": f"{number:08}.jpg"} for number in range(photos)))
+
+        def start(*words: object, **options: object) -> subprocess.Popen:
+            command = [sys.executable, "-m", *map(str, words)]
+            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, **options))
+            stack.callback(process.kill)
+            return process
+
+        dask = partial(start, "dask")
+        scheduler = dask("scheduler", "--port", 0, *_LOOPBACK, "--scheduler-file", contact)
+        dask("worker", "--nthreads", WORKERS, "--no-nanny", *_LOOPBACK, "--scheduler-file", contact)
+        with distributed.Client(scheduler_file=contact, timeout=120) as client:
+            client.wait_for_workers(1, timeout=120)
+            client.run(simulate, records, check_s)
+        address = json.loads(contact.read_text())["address"]
+        feeder = start(
+            "bonaface", "check", manifest, "--out", out, "--cluster", address, stdout=subprocess.PIPE
+        )
+        processes = {"command": psutil.Process(feeder.pid), "scheduler": psutil.Process(scheduler.pid)}
+        rows = (line for line in feeder.stdout if line.endswith(b".jpg\n"))
+        first, last, used = photos * 6 // 10, photos * 8 // 10, {}
+        for number, _ in enumerate(rows):  # Between the two, tasks have their full size and none has run out.
+            if number in (first, last):
+                used[number] = {part: sum(each.cpu_times()[:2]) for part, each in processes.items()}
+        if feeder.wait() not in (0, 1):
+            raise RuntimeError("The batch failed.")
+        costs = {part: (used[last][part] - used[first][part]) / (last - first) for part in processes}
+        yield Row("One check", check_s)
+        for part, cost in costs.items():
+            yield Row(f"The {part}'s CPU time per photo", cost)
+        yield Row("Workers that one command can feed", check_s / max(costs.values()), unit="workers")
+        journal = Path(f"{out}.journal").stat().st_size / photos
+        yield Row("The journal, per photo", journal, target=200, unit="bytes")
