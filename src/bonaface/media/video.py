@@ -21,7 +21,6 @@ from bonaface.errors import InputError, TooLargeError
 from bonaface.media.colour_spaces import colour_space
 from bonaface.media.containers import Container, container_of, is_cut_off
 from bonaface.media.formats import PHOTO_SUFFIXES
-from bonaface.media.formats import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from bonaface.media.photos import PhotoSource, read_photo
 
 if TYPE_CHECKING:
