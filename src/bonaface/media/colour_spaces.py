@@ -64,7 +64,7 @@ def colour_space(primaries: int, transfer: int) -> ColourSpace | None:
 @cache
 def _to_xyz(primaries: _Primaries) -> Floats:
     xyz = np.array([(x, y, 1 - x - y) for x, y in (*primaries, _D65)]).T
-    return xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / _D65[1])
+    return np.asarray(xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / _D65[1]))
 
 
 @cache
