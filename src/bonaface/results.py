@@ -36,6 +36,8 @@ class Finding:
     decision: Decision
     model: str
     reason: str | None = None
+    detail: str | None = None
+    """A further reason for an attack: where it shows, and how rare its score is."""
     doubtful: bool = False
     """The input was good, but its score lies between passing and accusing."""
 

@@ -5,14 +5,18 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import typer
 
 from bonaface.errors import BonafaceError
+from bonaface.files import writing
+from bonaface.terminal import printable as printable
 
 Item = TypeVar("Item")
 
+_STANDARD_OUTPUT = Path("Standard output")
 _COLOURS = {"pass": "green", "review": "red", "retake": "yellow", "error": "magenta"}
 _EXIT_STATUS = {"pass": 0, "review": 1, "retake": 1, "error": 2}
 
@@ -25,7 +29,7 @@ def show_results(records: Iterable[dict[str, Any]], *, as_json: bool) -> int:
     table = _ResultTable()
     for record in records:
         if as_json:
-            print(json_line(record), end="", flush=True)
+            _write(json_line(record))
         else:
             table.print_row(record)
         counts[record["outcome"]] += 1
@@ -74,14 +78,12 @@ class _ResultTable:
 
 def _print(line: str, **style: Any) -> None:
     text = printable(line)
-    print(typer.style(text, **style) if style and sys.stdout.isatty() else text, flush=True)
+    _write((typer.style(text, **style) if style and sys.stdout.isatty() else text) + "\n")
 
 
-def printable(text: str) -> str:
-    """A file's name must not be able to steer the terminal, forge a line or break its encoding."""
-    plain = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return plain.encode(encoding, "backslashreplace").decode(encoding)
+def _write(text: str) -> None:
+    with writing(_STANDARD_OUTPUT):
+        print(text, end="", flush=True)
 
 
 def with_progress(results: Iterable[Item], inputs: Callable[[], Iterable[object]]) -> Iterator[Item]:

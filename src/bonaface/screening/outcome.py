@@ -28,7 +28,7 @@ def decide(
     unjudged = [_NOT_COMPARED] if same_person is None else []
     for name, finding in findings.items():
         if finding.decision is Decision.ATTACK:
-            for_review.append(finding.reason or FINDINGS[name].if_attack)
+            for_review += filter(None, (finding.reason or FINDINGS[name].if_attack, finding.detail))
         elif finding.decision is Decision.UNDETERMINED:
             unjudged.append(finding.reason or FINDINGS[name].if_undetermined)
     # Any other reason is also why something went unjudged, and says it better.
