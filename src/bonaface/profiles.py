@@ -24,8 +24,8 @@ class Profile(JsonFile):
     name: str = "default"
     quality: Literal["default", "enrolment"] = "default"
     thresholds: tuple[SiteThreshold, ...] = ()
-    matcher: Path | None = None
-    """A folder with another matcher and the heads fitted for it."""
+    matcher: Literal["sface", "dlib"] | Path | None = None
+    """A matcher's name, its ONNX file, or a folder from `bonaface refit` with the heads fitted for it."""
     one_class: Path | None = None
     """A folder with a one-class liveness model of the site's camera."""
 
@@ -62,4 +62,6 @@ def load_profile(source: ProfileSource) -> Profile:
     profile = Profile.read(path)
     folders = {"matcher": profile.matcher, "one_class": profile.one_class}
     base = path.resolve().parent
+    if isinstance(profile.matcher, str) and not (base / profile.matcher / "matcher.json").is_file():
+        del folders["matcher"]  # A name, unless a folder from `refit` happens to be called so.
     return profile.model_copy(update={name: base / folder for name, folder in folders.items() if folder})

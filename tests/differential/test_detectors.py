@@ -8,11 +8,11 @@ import pytest
 from bonaface.detectors import load_detector
 from bonaface.detectors.differential import load_folder
 from bonaface.detectors.differential.demorphing import demorph
-from bonaface.detectors.differential.detector import NAMES
+from bonaface.detectors.differential.detector import NAMES, SHIPPED_FOLDER
 from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.errors import InputError, ModelError, UsageError
 from bonaface.face import align, read_portrait
-from bonaface.face.matcher import SHIPPED_MATCHER, load_matcher
+from bonaface.face.matcher import load_matcher
 from bonaface.metrics import auc
 from bonaface.models.packing import pack, unpack
 from bonaface.screening.document import SHOWN
@@ -34,15 +34,16 @@ def trials(mated):
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(SHIPPED_MATCHER, tmp_path / "copy")
+    load_matcher().card.write(tmp_path / "copy" / "matcher.json")
+    return shutil.copytree(SHIPPED_FOLDER, tmp_path / "copy", dirs_exist_ok=True)
 
 
 def edit(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-# The landmarks alone are too weak a cue to show on so few pairs.
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "differential-landmarks"])
+# The landmarks alone are too weak a cue to show on so few pairs, and the SVM is not shipped.
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.endswith(("landmarks", "svm"))])
 def test_each_detector_scores_morphs_above_genuine_pairs(trials, name):
     genuine, morphed = ([load_detector(name).score_pair(pair) for pair in pairs] for pairs in trials)
     assert 0 <= min(genuine + morphed) <= max(genuine + morphed) <= 1
@@ -82,7 +83,7 @@ def test_a_detector_needs_a_known_name_and_a_live_photo(portraits):
 
 
 def test_heads_are_never_applied_to_another_matcher(folder):
-    edit(folder / "matcher.json", sha256="0" * 64)
+    edit(folder / "matcher.json", method="dlib", removed_direction=[])
     with pytest.raises(ModelError, match="bonaface refit"):
         load_folder(folder, "differential-distance")
 

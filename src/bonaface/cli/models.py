@@ -1,5 +1,6 @@
 """`bonaface models`: list, fetch and add weights."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -57,7 +58,19 @@ def fetch(
     for weights in CATALOGUE:
         if not fetching.is_present(weights, folder):
             fetching.fetch(weights, folder)
+    _convert_into(folder)
     typer.echo(f"All models are in {folder}. Set BONAFACE_MODELS to this folder to use it elsewhere.")
+
+
+def _convert_into(folder: Path) -> None:
+    """Some networks are converted on first use, and a read-only copy of the folder could not keep them."""
+    from bonaface.detectors import load_detector
+    from bonaface.face.matcher import MATCHER_NAMES, fetched_network
+
+    os.environ["BONAFACE_MODELS"] = str(folder)
+    for name in MATCHER_NAMES:
+        fetched_network(name)
+    load_detector("liveness")
 
 
 @models.command()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bonaface.cli import options
-from bonaface.errors import UsageError
+from bonaface.cli.figures import rate
 
 
 def register(app: typer.Typer) -> None:
@@ -18,16 +18,25 @@ def refit(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the models and their profile.")],
     matcher: Annotated[
         str | None,
-        typer.Option(metavar="FILE|HUB_ID", help="An ArcFace-style ONNX model. By default, dlib's."),
+        typer.Option(
+            metavar="NAME", help="sface (the default), dlib, an earlier folder, an ONNX file or a hub id."
+        ),
     ] = None,
     people: Annotated[
-        Path | None, typer.Option(metavar="MANIFEST", help="More people, to choose the match threshold on.")
+        list[Path] | None, typer.Option(metavar="MANIFEST", help="More people, to choose the thresholds on.")
     ] = None,
     measure: Annotated[
         list[Path] | None, typer.Option(metavar="MANIFEST", help="Labelled pairs to report on as well.")
     ] = None,
-    false_match_rate: Annotated[float, typer.Option(help="The share of impostors to accept.")] = 0.001,
-    false_alarm_rate: Annotated[float, typer.Option(help="The share of genuine pairs to flag.")] = 0.01,
+    false_match_rate: Annotated[
+        float, typer.Option(parser=rate, metavar="RATE", help="The share of impostors to accept.")
+    ] = 0.001,
+    false_alarm_rate: Annotated[
+        float, typer.Option(parser=rate, metavar="RATE", help="The share of genuine pairs to flag.")
+    ] = 0.01,
+    svm: Annotated[
+        bool, typer.Option("--svm", help="Add Scherhag's SVM, whose weights hold traces of these people.")
+    ] = False,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the morphs and embeddings here for a later run.")
     ] = None,
@@ -39,8 +48,6 @@ def refit(
 
     from bonaface.training.differential import refit as fitting
 
-    if not (0 < false_match_rate < 1 and 0 < false_alarm_rate < 1):
-        raise UsageError("A rate is a fraction between 0 and 1, such as 0.001 for 0.1%.")
     tell = partial(typer.echo, err=True)
     with TemporaryDirectory() as temporary:
         job = fitting.Job(
@@ -48,10 +55,11 @@ def refit(
             out=out,
             work=cache or Path(temporary),
             matcher=matcher,
-            people=people,
+            people=people or (),
             measure=measure or (),
             false_match_rate=false_match_rate,
             false_alarm_rate=false_alarm_rate,
+            svm=svm,
             seed=seed,
         )
         for part in fitting.refit(job, tell):

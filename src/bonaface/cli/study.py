@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from bonaface.study.simulation import Design
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder from 'study build'.")]
-Matcher = Annotated[Path | None, typer.Option(metavar="DIR", help="Another matcher, from 'bonaface refit'.")]
+Matcher = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="dlib (default), sface, a refit folder or an ONNX file."),
+]
 Effect = Annotated[
     float, typer.Option(min=0, max=0.45, metavar="AUC", help="How much lower AUC is on other groups' morphs.")
 ]

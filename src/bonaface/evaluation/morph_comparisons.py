@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from bonaface.batch.jobs import fetch_face_models
 from bonaface.datasets import Entry
 from bonaface.datasets.manifests import locate
 from bonaface.errors import InputError, TableError, UsageError
-from bonaface.evaluation.sources import Progress, open_source
+from bonaface.evaluation.data_sets import Progress, open_data_set
 from bonaface.evaluation.vulnerability import (
     MAX_ATTEMPTS,
     Comparisons,
@@ -24,8 +24,8 @@ from bonaface.evaluation.vulnerability import (
     padded,
 )
 from bonaface.face import read_portrait
-from bonaface.face.matcher import Embedder, Matcher, load_matcher
-from bonaface.models.card import sha256
+from bonaface.face.matcher import DEFAULT_MATCHER, load_matcher
+from bonaface.metrics.pairs import Similarities
 
 # About 12 million pairs, which is ample for any false match rate in use.
 _MOST_NON_MATED_PHOTOS = 5000
@@ -35,7 +35,7 @@ _MOST_MATED_PHOTOS = 30
 def vulnerability_of_photos(
     manifest: str | os.PathLike[str],
     *,
-    matchers: Sequence[str | os.PathLike[str]] = ("dlib",),
+    matchers: Sequence[str | os.PathLike[str]] | None = None,
     fmr: float | None = None,
     attempts: int = 10,
     split: str | None = None,
@@ -44,14 +44,14 @@ def vulnerability_of_photos(
 ) -> Vulnerability:
     """Compare each morph with up to `attempts` genuine photos of each of its contributors.
 
-    A matcher is "dlib", a folder from `bonaface refit` or an ArcFace-style ONNX file. With `fmr`, thresholds
-    are set on the manifest's own pairs of different people; without it, each matcher uses its own.
+    A matcher is as for `load_matcher`, and by default "sface". With `fmr`, thresholds are
+    set on the manifest's own pairs of different people; without it, each matcher uses its own.
     """
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise UsageError(f"The number of attempts must lie between 1 and {MAX_ATTEMPTS}.")
-    source = open_source(manifest, split=split, require=["label", "subject"])
-    names = tuple(dict.fromkeys(os.fspath(each) for each in matchers))
-    loaded = [_load(name) for name in names]
+    source = open_data_set(manifest, split=split, require=["label", "subject"])
+    names = tuple(dict.fromkeys(os.fspath(each) for each in matchers or [DEFAULT_MATCHER]))
+    loaded = [load_matcher(name) for name in names]
     morphs, genuine, probes = _sort_photos(source)
     origins = {entry.path: _origins(entry, source.folder) for entry in source}
     paths = list(dict.fromkeys([*morphs, *genuine]))
@@ -90,8 +90,9 @@ def vulnerability_of_photos(
         rows = [
             [own[path] @ own[probe] for probe in photos] for path, both in trials.items() for photos in both
         ]
-        threshold = matcher.threshold if isinstance(matcher, Matcher) else None
-        comparisons[name] = Comparisons(padded(rows), threshold, *_genuine_scores(people, own))
+        mated, non_mated = _genuine_scores(people, own)
+        matcher.require_telling_apart(Similarities(non_mated, mated))
+        comparisons[name] = Comparisons(padded(rows), matcher.own_threshold, mated, non_mated)
     entries = [morphs[path] for path in trials]
     subjects = np.unique([entry.subjects for entry in entries], return_inverse=True)[1].reshape(-1, 2)
     species = [entry.species or "unspecified" for entry in entries]
@@ -149,20 +150,4 @@ def _genuine_scores(people: Mapping[Path, str], vectors: Mapping[Path, Floats]) 
 def _embed(matchers: Sequence[str], path: Path) -> list[Floats] | str:
     if (portrait := read_portrait(path)) is None:
         raise InputError("No face was found.")
-    return [_load(name).embed(portrait) for name in matchers]
-
-
-def _load(name: str) -> Embedder:
-    if name == "dlib" or Path(name).is_dir():
-        return load_matcher(None if name == "dlib" else name)
-    if not Path(name).is_file():
-        raise UsageError(
-            f"{name!r} is not a matcher: give dlib, a folder from 'bonaface refit' or an ONNX file."
-        )
-    return _load_file(Path(name).resolve(), Path(name).stat().st_mtime_ns)
-
-
-@cache
-def _load_file(path: Path, _changed_at: int) -> Embedder:
-    content = path.read_bytes()
-    return Embedder(content, "arcface", sha256(content))
+    return [load_matcher(name).embed(portrait) for name in matchers]

@@ -1,37 +1,43 @@
 """Face matching: a portrait in, a unit vector out. Two faces' similarity is their vectors' dot product.
 
-References: King, "High Quality Face Recognition with Deep Metric Learning", 2017; Deng et al., "ArcFace:
-Additive Angular Margin Loss for Deep Face Recognition", 2019.
+References: Zhong et al., "SFace: Sigmoid-Constrained Hypersphere Loss for Robust Face Recognition", 2021;
+King, "High Quality Face Recognition with Deep Metric Learning", 2017; Deng et al., "ArcFace: Additive Angular
+Margin Loss for Deep Face Recognition", 2019.
 """
 
+import math
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TypeAlias
 
 import numpy as np
-from pydantic import Field
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.errors import ModelError
+from bonaface.errors import ModelError, UsageError
 from bonaface.face import mesh
 from bonaface.face.alignment import fit_similarity, resample
+from bonaface.face.matcher_card import FETCHED, MATCHER_CARD, MATCHER_FILE, Kind, MatcherCard, identity_of
 from bonaface.face.portrait import Portrait
-from bonaface.files import write_atomically
-from bonaface.json_files import Fraction, JsonFile
+from bonaface.media import read_photo
+from bonaface.metrics import auc
+from bonaface.metrics.pairs import Similarities
 from bonaface.models.card import SHIPPED, read_checked, sha256
-from bonaface.models.catalogue import MATCHER
 from bonaface.models.runtime import OnnxModel
-from bonaface.models.store import models_folder, read_weights
+from bonaface.models.store import models_folder, read_converted
+from bonaface.profiles import Profile
 
-MATCHER_CARD, MATCHER_FILE = "matcher.json", "matcher.onnx"
-SHIPPED_MATCHER = SHIPPED / "differential"
+MatcherSource: TypeAlias = str | os.PathLike[str] | None
 
-Kind = Literal["dlib", "arcface", "arcface-raw"]
-"""How a network wants its faces. ArcFace takes values in [-1, 1] or, if it scales them itself, raw."""
+DEFAULT_MATCHER = "sface"
+MATCHER_NAMES = tuple(FETCHED)
+
+# Public-domain portraits of Grace Hopper (US Navy) and Eileen Collins (NASA), on ArcFace's template.
+_PROBES = Path(__file__).with_name("matcher_probes.jpg")
+# Any face recognition network is far above this AUC, and far below this similarity of strangers.
+_LEAST_AUC, _BLIND_SIMILARITY = 0.85, 0.98
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,29 +61,45 @@ _ARCFACE_CHIP = _Chip(
 )
 
 
-class MatcherCard(JsonFile):
-    """`matcher.json`: a matcher's network, and the threshold that was chosen for it."""
+class Matcher:
+    """A face recognition network with its alignment and, if it has a card, its threshold.
 
-    format_version: Literal[1] = 1
-    kind: Kind
-    sha256: str
-    threshold: Annotated[float, Field(ge=-1, le=1)]
-    false_match_rate: Fraction
-    chosen_on: str
+    Threads may share one. `file` is the network's own file, where it is not one of the catalogue.
+    """
 
-
-class Embedder:
-    """A face recognition network with its alignment. Threads may share one."""
-
-    def __init__(self, onnx: bytes, kind: Kind, digest: str) -> None:
-        self.kind, self.digest = kind, digest
-        self.identity = identity_of(digest)
+    def __init__(self, onnx: bytes, card: MatcherCard | None = None, *, file: Path | None = None) -> None:
+        self.card, self.file = card, file
+        self.identity = card.identity if card else identity_of(sha256(onnx))
         self._network = OnnxModel(onnx, "The matcher")
-        self._chip = _DLIB_CHIP if kind == "dlib" else _ARCFACE_CHIP
+        if len(self._network.session.get_inputs()) > 1:  # Some exports list their weights as inputs.
+            self._network = OnnxModel(_fold(onnx), "The matcher")
         shapes = [each.shape for each in self._network.session.get_inputs()]
         if len(shapes) != 1 or len(shapes[0]) != 4:
             raise ModelError(f"A matcher takes one batch of RGB faces, but this model takes {shapes}.")
         self._channels_last = shapes[0][3] == 3
+        self._direction = np.array(card.removed_direction if card else ())
+        self.kind: Kind = card.method if card else self._find_kind()
+        self._chip = _DLIB_CHIP if self.kind == "dlib" else _ARCFACE_CHIP
+
+    @property
+    def own_threshold(self) -> float | None:
+        """None for a bare ONNX file."""
+        return self.card.threshold if self.card else None
+
+    @property
+    def threshold(self) -> float:
+        """The least similarity at which two faces count as one person. A bare ONNX file has none."""
+        if self.card is None:
+            raise UsageError(
+                f"The matcher {self.file} has no threshold. Set one on your own photos with "
+                "'bonaface calibrate --detector matcher' or 'bonaface refit', and give the profile from it."
+            )
+        return self.card.threshold
+
+    def threshold_in(self, profile: Profile) -> float:
+        """The threshold that `profile` holds for this matcher, or else the matcher's own."""
+        chosen = profile.threshold_for(self.identity, math.nan)
+        return self.threshold if math.isnan(chosen) else chosen
 
     def cut(self, portrait: Portrait, *, mirrored: bool = False) -> Pixels:
         """The face as the network sees it."""
@@ -89,63 +111,102 @@ class Embedder:
         return resample(portrait.pixels, matrix, (self._chip.side, self._chip.side))
 
     def describe(self, chip: Pixels) -> Floats:
-        """The network's own output for a face from `cut`."""
-        values = chip.astype(np.float32)
-        if self.kind == "arcface":
-            values = values / 127.5 - 1
-        batch = (values if self._channels_last else values.transpose(2, 0, 1))[None]
-        descriptor = self._network(np.ascontiguousarray(batch))[0].ravel().astype(np.float64)
-        if not 0 < np.linalg.norm(descriptor) < np.inf:
-            raise ModelError("The matcher's output is zero or not a number.")
+        """The descriptor of a face from `cut`: its embedding before that is scaled to length 1."""
+        descriptor = self._run(chip, self.kind)
+        if self._direction.size:
+            if self._direction.shape != descriptor.shape:
+                raise ModelError(
+                    f"The removed_direction in {MATCHER_CARD} does not fit the matcher's network."
+                )
+            descriptor -= (descriptor @ self._direction) * self._direction
         return descriptor
 
     def embed(self, portrait: Portrait) -> Floats:
         """The face as a unit vector."""
         return unit(self.describe(self.cut(portrait)))
 
+    def require_telling_apart(self, found: Similarities) -> None:
+        """Raise `ModelError` if the similarities `found` among some people show no face recognition."""
+        strangers, mates = found.impostors, found.mates
+        if len(strangers) and len(mates):
+            blind = auc(strangers, mates) < _LEAST_AUC
+        else:
+            blind = len(strangers) > 0 and np.median(strangers) > _BLIND_SIMILARITY
+        if blind:
+            raise ModelError(
+                f"The matcher {self.file or self.kind} cannot tell these people apart, so its figures would "
+                "mean nothing. Check the subjects' names, and that it takes 112 x 112 RGB faces on ArcFace's "
+                "template, as raw values or in [-1, 1]."
+            )
 
-class Matcher(Embedder):
-    """An embedder with the least similarity at which two faces count as one person."""
+    def _run(self, chip: Floats, kind: Kind) -> Floats:
+        values = chip / 127.5 - 1 if kind == "arcface" else chip
+        batch = (values if self._channels_last else values.transpose(2, 0, 1))[None]
+        output = self._network(np.ascontiguousarray(batch, np.float32))[0].ravel().astype(np.float64)
+        if not 0 < np.linalg.norm(output) < np.inf:
+            raise ModelError("The matcher's output is zero or not a number.")
+        return output
 
-    def __init__(self, onnx: bytes, card: MatcherCard) -> None:
-        super().__init__(onnx, card.kind, card.sha256)
-        self.threshold = card.threshold
+    def _find_kind(self) -> Kind:
+        """Exports differ in whether they scale their own input: take the way that tells two people apart."""
+        faces = np.array(np.hsplit(read_photo(_PROBES).pixels, 2))
+        again = 255 * (faces[:, :, ::-1] / 255) ** 1.5
+
+        def separation(kind: Kind) -> float:
+            first, second = (
+                unit(np.array([self._run(face, kind) for face in each])) for each in (faces, again)
+            )
+            return float(np.sum(first * (second - second[::-1])))
+
+        return "arcface" if separation("arcface") >= separation("arcface-raw") else "arcface-raw"
 
 
 def unit(vectors: Floats) -> Floats:
+    """Scale a vector, or each row, to length 1."""
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
-def identity_of(digest: str) -> str:
-    return f"matcher@{digest[:12]}"
+def load_matcher(source: MatcherSource = None) -> Matcher:
+    """Open a matcher: "sface" (the default), "dlib", a folder from `bonaface refit`, or an ONNX file.
 
-
-def load_matcher(source: str | os.PathLike[str] | None = None) -> Matcher:
-    """Return dlib's matcher, or the one in a folder written by `bonaface refit`."""
-    folder = SHIPPED_MATCHER if source is None else Path(source)
-    return _open(folder, MatcherCard.read(folder / MATCHER_CARD), models_folder())
+    The file's network takes 112 x 112 RGB faces on ArcFace's template, as raw values or in [-1, 1].
+    Each matcher is opened once, so this is cheap to call for every photo.
+    """
+    source = DEFAULT_MATCHER if source is None else source
+    path = SHIPPED / source if source in MATCHER_NAMES else Path(source).absolute()
+    file = path / MATCHER_CARD if path.is_dir() else path
+    if not file.is_file():
+        raise UsageError(
+            f"'{source}' is not a matcher: give {', '.join(MATCHER_NAMES)}, a folder from 'bonaface refit' "
+            "or an ONNX file."
+        )
+    return _open(path, file.stat().st_mtime_ns, models_folder())
 
 
 @cache
-def _open(folder: Path, card: MatcherCard, _models: Path) -> Matcher:
-    if card.kind == "dlib":
-        return Matcher(converted_dlib(), card)
-    return Matcher(
-        read_checked(folder / MATCHER_FILE, card.sha256, remedy="Run 'bonaface refit' again."), card
-    )
+def _open(path: Path, _changed_at: int, _models: Path) -> Matcher:
+    if not path.is_dir():
+        return Matcher(path.read_bytes(), file=path)
+    card = MatcherCard.read(path / MATCHER_CARD)
+    if card.method in FETCHED:
+        return Matcher(fetched_network(card.method), card)
+    file, digest = path / MATCHER_FILE, card.files.get(MATCHER_FILE, "")
+    return Matcher(read_checked(file, digest, remedy="Run 'bonaface refit' again."), card, file=file)
 
 
-def converted_dlib() -> bytes:
-    """dlib's network as ONNX. The copy kept in the models folder is named by its hash, so damage shows."""
-    folder, stem = models_folder(), f"matcher-{MATCHER.sha256[:12]}-v1"
-    for path in folder.glob(f"{stem}-*.onnx"):
-        with suppress(OSError):
-            content = path.read_bytes()
-            if path.stem == f"{stem}-{sha256(content)[:16]}":
-                return content
-    from bonaface.face.matcher_conversion import convert
+def fetched_network(name: str) -> bytes:
+    """The ONNX model of a matcher in the catalogue, which is fetched and converted on first use."""
+    return read_converted(FETCHED[name], _convert_dlib if name == "dlib" else _fold)
 
-    content = convert(read_weights(MATCHER))
-    with suppress(OSError):  # A read-only models folder only costs the conversion each time.
-        write_atomically(folder / f"{stem}-{sha256(content)[:16]}.onnx", content)
-    return content
+
+# Both import the onnx package, which would slow every start.
+def _fold(content: bytes) -> bytes:
+    from bonaface.face.matcher_folding import fold
+
+    return fold(content)
+
+
+def _convert_dlib(content: bytes) -> bytes:
+    from bonaface.face.matcher_dlib import convert
+
+    return convert(content)

@@ -94,6 +94,5 @@ DLIB = Weights(
     "dlib_face_recognition_resnet_model_v1.dat.bz2",
 )
 
-MATCHER = DLIB
 
 CATALOGUE = (NEAR_FACES, FAR_FACES, FACE_MESH, IRIS, PERSON_MATTE, SFACE, IMAGE_ENCODER, DLIB)

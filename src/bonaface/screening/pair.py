@@ -1,11 +1,13 @@
 """The findings of two faces: the match, and what a live capture shows about a document photo."""
 
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from statistics import median
 
 from bonaface.detectors import Detector, load_detector
 from bonaface.detectors.differential.copies import is_copy
-from bonaface.detectors.differential.detector import NAMES, DifferentialDetector, load_folder
+from bonaface.detectors.differential.detector import NAMES, DifferentialDetector, load_for
 from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.detectors.findings import findings_that_read
 from bonaface.errors import OutdatedModelError
@@ -44,10 +46,16 @@ def examine_match(case: Case, portraits: Mapping[str, Portrait | None], matcher:
 def examine_pair(case: Case, document: Document, capture: Capture) -> None:
     """Add the match and the differential findings of a document and a capture to the case."""
     detectors = _pair_detectors(case)
-    fitted = (each.matcher for each in detectors.values() if isinstance(each, DifferentialDetector))
-    matcher = next(fitted, None) or load_matcher(case.profile.matcher)
-    face = document.portrait and Face(matcher, document.portrait)
-    pairs = [Pair(face, Face(matcher, frame)) for frame in capture.portraits] if face else []
+    # A folder from `refit` that is given as the detector brings its matcher along.
+    folders = (each.matcher_source for each in detectors.values() if isinstance(each, DifferentialDetector))
+    matcher = load_matcher(next((each for each in folders if isinstance(each, Path)), case.profile.matcher))
+
+    @cache
+    def pairs_by(matcher: Matcher) -> list[Pair]:
+        face = document.portrait and Face(matcher, document.portrait)
+        return [Pair(face, Face(matcher, frame)) for frame in capture.portraits] if face else []
+
+    pairs = pairs_by(matcher)
 
     recognisable = True
     for picture, quality in ((DOCUMENT, document.quality), (CAPTURE, capture.quality)):
@@ -62,8 +70,9 @@ def examine_pair(case: Case, document: Document, capture: Capture) -> None:
 
     comparable = bool(match.same_person) and not copied
     for name, detector in detectors.items():
+        seen = pairs_by(detector.matcher) if isinstance(detector, DifferentialDetector) else pairs
         case.findings[name] = Finding.at_threshold(
-            median(_score(detector, pair, case.findings.get("morph")) for pair in pairs) if pairs else None,
+            median(_score(detector, pair, case.findings.get("morph")) for pair in seen) if seen else None,
             case.threshold(detector.identity, detector.threshold),
             detector.identity,
             reliable=comparable and capture.quality.acceptable and document.can_be_judged,
@@ -78,12 +87,11 @@ def examine_pair(case: Case, document: Document, capture: Capture) -> None:
 
 def _pair_detectors(case: Case) -> dict[str, Detector]:
     """A shipped detector's name stands for its counterpart that was fitted for the profile's matcher."""
-    detectors, folder = dict[str, Detector](), case.profile.matcher
+    detectors, matcher = dict[str, Detector](), case.profile.matcher
     for name in findings_that_read("pair"):
         if source := case.detectors.get(name):
             try:
-                refitted = folder and source in NAMES and load_folder(folder, str(source))
-                detectors[name] = refitted or load_detector(source)
+                detectors[name] = load_for(matcher, str(source)) if source in NAMES else load_detector(source)
             except OutdatedModelError as error:
                 case.findings[name] = case.outdated(name, error)
     return detectors
@@ -96,6 +104,6 @@ def _score(detector: Detector, pair: Pair, morph: Finding | None) -> float:
 
 
 def _match(case: Case, similarity: float | None, matcher: Matcher, *, reliable: bool) -> Match:
-    threshold = case.threshold(matcher.identity, matcher.threshold)
+    threshold = case.threshold(matcher.identity, matcher.threshold_in(case.profile))
     same_person = similarity >= threshold if similarity is not None and reliable else None
     return Match(similarity, threshold, same_person, matcher.identity)

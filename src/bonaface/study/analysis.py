@@ -91,7 +91,11 @@ class Analysis:
 
 
 def analyse_study(
-    source: Path, folder: Path | None = None, *, matcher: Path | None = None, effect: float = DEFAULT_EFFECT
+    source: Path,
+    folder: Path | None = None,
+    *,
+    matcher: str | Path | None = None,
+    effect: float = DEFAULT_EFFECT,
 ) -> Analysis:
     """Analyse a table of answers, or a study folder's own. With the folder, the matcher takes part too."""
     table = source / RESPONSES_FILE if source.is_dir() else source
@@ -111,7 +115,7 @@ def analyse_study(
     return replace(analysis, matcher=matched, notes=analysis.notes + (matched.notes if matched else []))
 
 
-def _match(responses: Responses, folder: Path, matcher: Path | None) -> MatcherResult:
+def _match(responses: Responses, folder: Path, matcher: str | Path | None) -> MatcherResult:
     from bonaface.study.matcher_scores import match_study
 
     study = read_study(folder)

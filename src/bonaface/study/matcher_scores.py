@@ -7,7 +7,7 @@ from pathlib import Path
 from bonaface import metrics
 from bonaface.errors import InputError
 from bonaface.face import read_portrait
-from bonaface.face.matcher import Matcher, load_matcher
+from bonaface.face.matcher import Matcher, MatcherSource, load_matcher
 from bonaface.study.folder import IMAGE_TYPES, SIDES, Study, Trial
 
 
@@ -36,8 +36,8 @@ class MatcherResult:
         ] * bool(failed)
 
 
-def match_study(study: Study, folder: Path, matcher: Path | None = None) -> MatcherResult:
-    judge = load_matcher(matcher)
+def match_study(study: Study, folder: Path, matcher: MatcherSource = None) -> MatcherResult:
+    judge = load_matcher(matcher or "dlib")
     similarities = {trial.id: _similarity(judge, trial, folder) for trial in study.trials}
 
     def cell(group: str | None, image_type: str) -> MatcherCell:

@@ -1,6 +1,7 @@
 """The differential cues. Each gives one number for a pair, which rises with the evidence of a morph.
 
-Their weights are means, covariances and coefficients over many people, and hold nobody's embedding.
+Their weights are means, covariances and coefficients over many people, and hold nobody's embedding. The SVM
+is the exception, so it is fitted only on request and is never shipped.
 
 References: Scherhag et al., "Deep Face Representations for Differential Morphing Attack Detection", 2020;
 Damer et al., "Detecting Face Morphing Attacks by Analyzing the Directed Distances of Facial Landmarks
@@ -44,9 +45,20 @@ def network(weights: Arrays, pair: Features) -> Floats:
     return _log_size(hidden @ weights["output"] + weights["output_bias"])
 
 
+def svm(weights: Arrays, pair: Features) -> Floats:
+    """Scherhag's support vector machine, with a radial kernel, on the difference of the embeddings."""
+    change, vectors = embedding_change(pair), weights["support_vectors"]
+    squares = np.sum(change**2, axis=-1)[..., None] - 2 * change @ vectors.T + np.sum(vectors**2, axis=-1)
+    return np.asarray(np.exp(-weights["gamma"] * squares) @ weights["support_weights"])
+
+
 CUES: dict[str, Callable[[Arrays, Features], Floats]] = {
-    cue.__name__: cue for cue in (distance, embedding, demorph, landmarks, network)
+    cue.__name__: cue for cue in (distance, embedding, demorph, landmarks, network, svm)
 }
+
+
+def embedding_change(pair: Features) -> Floats:
+    return np.asarray(unit(pair.document_descriptor) - unit(pair.live_descriptor))
 
 
 def embedding_terms(weights: Arrays, pair: Features) -> Floats:

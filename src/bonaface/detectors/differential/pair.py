@@ -8,7 +8,7 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.face import Framing, Portrait, mesh
-from bonaface.face.matcher import Embedder, unit
+from bonaface.face.matcher import Matcher, unit
 
 _DEMORPHED = Framing(176, 200, eye_distance=56, eye_height=80)
 # The irises and the inside of the mouth move too freely to say anything about who it is.
@@ -41,7 +41,7 @@ class Features(Protocol):
 class Face:
     """A portrait as a matcher sees it. The network runs once for each view, when that is first needed."""
 
-    embedder: Embedder
+    matcher: Matcher
     portrait: Portrait
 
     @property
@@ -51,12 +51,12 @@ class Face:
     @cached_property
     def descriptor(self) -> Floats:
         """The mean output for the face and its mirror image, which is steadier than either."""
-        mirrored = self.embedder.describe(self.embedder.cut(self.portrait, mirrored=True))
+        mirrored = self.matcher.describe(self.matcher.cut(self.portrait, mirrored=True))
         return np.asarray((self._plain + mirrored) / 2)
 
     @cached_property
     def _plain(self) -> Floats:
-        return self.embedder.describe(self.embedder.cut(self.portrait))
+        return self.matcher.describe(self.matcher.cut(self.portrait))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +82,7 @@ class Pair:
     def demorphed_embedding(self) -> Floats:
         from bonaface.detectors.differential.demorphing import demorph  # Its warp loads SciPy.
 
-        return self.document.embedder.embed(demorph(self.document.portrait, self.live.portrait, _DEMORPHED))
+        return self.document.matcher.embed(demorph(self.document.portrait, self.live.portrait, _DEMORPHED))
 
     @property
     def shape_change(self) -> Floats:

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from bonaface.arrays import Floats
-from bonaface.metrics import apcer, bpcer, equal_error_rate, samples_needed
+from bonaface.metrics import apcer, bpcer, equal_error_rate
 from bonaface.metrics.estimates import eer_and_auc
 from bonaface.metrics.intervals import Resampling
-from bonaface.training.differential.match_threshold import Similarities
+from bonaface.metrics.pairs import Similarities
 from bonaface.training.differential.trials import Trials
 from bonaface.training.markdown import markdown
+
+_LEAST_PAIRS = 300
 
 Scored = Mapping[str, tuple[Floats, float]]
 """Each detector's scores, with its threshold."""
@@ -42,28 +44,12 @@ def detection_table(trials: Trials, scored: Scored) -> str:
     return markdown(["Detector", "EER (95% interval)", *by_kind, *errors], rows)
 
 
-def weight_table(trials: Trials, scores: Floats, accepted: Floats) -> str:
-    """By the accomplice's share: how many morphs the matcher accepts, and the equal error rate on those."""
-    holders = np.unique(trials.holder[trials.attack])
-    rows = []
-    for weight in np.unique(trials.weight[trials.attack]):
-        row = [f"{weight:g}"]
-        for holder in holders:
-            tried = (trials.holder == holder) & (trials.weight == weight)
-            passed = scores[tried & accepted]
-            rate = f"{equal_error_rate(scores[~trials.attack], passed):.1%}" if len(passed) else "-"
-            row += [f"{len(passed)} of {tried.sum()}", rate]
-        rows.append(row)
-    headings = [f"{figure}, {holder}" for holder in holders for figure in ("Accepted", "EER")]
-    return markdown(["Accomplice's share", *headings], rows)
-
-
-def matching_table(groups: Mapping[str, Similarities], threshold: float, false_match_rate: float) -> str:
-    """The matcher's errors in each group that has enough pairs for one false match to be due."""
+def matching_table(groups: Mapping[str, Similarities], threshold: float) -> str:
+    """The matcher's errors in each group of more than a handful of people."""
     rows = [
         [name, _share(group.impostors >= threshold), _share(group.mates < threshold)]
         for name, group in groups.items()
-        if len(group.impostors) >= samples_needed(false_match_rate)
+        if len(group.impostors) >= _LEAST_PAIRS
     ]
     return markdown(["Group", "False matches", "False non-matches"], rows)
 

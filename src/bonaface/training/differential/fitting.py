@@ -1,6 +1,7 @@
-"""Fitting the cues, and the heads that weigh them, by cross-validation over circles of people."""
+"""Fitting the cues, and the heads that weigh them, by cross-validation over folds of people."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import cast
 
@@ -10,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neural_network import MLPRegressor
+from sklearn.svm import SVC
 
 from bonaface.arrays import Floats
-from bonaface.detectors.differential.cues import CUES, embedding_terms, network_terms
+from bonaface.detectors.differential.cues import CUES, embedding_change, embedding_terms, network_terms
 from bonaface.detectors.differential.detector import FUSED, SINGLE_PHOTO, Head, Term
 from bonaface.face.matcher import unit
 from bonaface.metrics import threshold_for_bpcer
@@ -26,12 +28,16 @@ _HIDDEN_UNITS = 128
 _LEAST_GAIN = 0.005
 """The share of the cross-validated loss that a cue must remove to stay in the fusion."""
 _MOST_COMBINED = 2000
+_MOST_FOR_SVM = 5000
+_MOST_ROUNDS = 5
+"""Of cross-validation. With more folds than this, several are held out together."""
 
 
-def fit_cues(trials: Trials, seed: int) -> Arrays:
+def fit_cues(trials: Trials, seed: int, *, svm: bool = False) -> Arrays:
+    """Return the weights of every cue; those of the SVM only if `svm` is set."""
     attack = trials.attack
     live = unit(trials.live_descriptor)
-    change = unit(trials.document_descriptor) - live
+    change = embedding_change(trials)
     shapes = _directions(trials.shape_change, _SHAPE_DIRECTIONS)[0]
     weights = {
         "centre": live.mean(0),
@@ -50,25 +56,43 @@ def fit_cues(trials: Trials, seed: int) -> Arrays:
         network.fit(network_terms(weights, trials), step)
     weights["hidden"], weights["output"] = network.coefs_
     weights["hidden_bias"], weights["output_bias"] = network.intercepts_
+    if svm:
+        rows = np.random.default_rng(seed).permutation(len(change))[:_MOST_FOR_SVM]
+        weights["gamma"] = np.array(1 / change.var(0).sum())
+        machine = SVC(gamma=float(weights["gamma"]), class_weight="balanced").fit(change[rows], attack[rows])
+        weights["support_vectors"], weights["support_weights"] = (
+            machine.support_vectors_,
+            machine.dual_coef_[0],
+        )
     return {name: values.astype(np.float32) for name, values in weights.items()}
 
 
 def cues_of(weights: Arrays, trials: Trials) -> dict[str, Floats]:
-    return {name: cue(weights, trials) for name, cue in CUES.items()}
+    return {name: cue(weights, trials) for name, cue in CUES.items() if name != "svm" or "gamma" in weights}
 
 
-def held_out_cues(trials: Trials, seed: int) -> dict[str, Floats]:
+def held_out_cues(trials: Trials, seed: int, *, svm: bool = False) -> dict[str, Floats]:
     """Each trial's cues, from weights that never saw its people."""
-    terms = {name: np.zeros(len(trials.holder)) for name in CUES}
-    for fold in np.unique(trials.fold):
-        inside = trials.fold == fold
-        for name, values in cues_of(fit_cues(trials[~inside], seed), trials[inside]).items():
+    terms: dict[str, Floats] = defaultdict(lambda: np.zeros(len(trials.holder)))
+    rounds = trials.fold % _MOST_ROUNDS
+    for inside in (rounds == each for each in np.unique(rounds)):
+        for name, values in cues_of(fit_cues(trials[~inside], seed, svm=svm), trials[inside]).items():
             terms[name][inside] = values
-    return terms
+    return dict(terms)
 
 
-def fit_heads(trials: Trials, terms: Mapping[str, Floats], false_alarm_rate: float) -> dict[str, Head]:
-    """A head for each cue and two fusions. The single-photo term is read in the validation split only."""
+def fit_heads(
+    trials: Trials,
+    terms: Mapping[str, Floats],
+    false_alarm_rate: float,
+    *,
+    genuine_by_group: Sequence[Floats] = (),
+) -> dict[str, Head]:
+    """A head for each cue and two fusions. The single-photo term is read in the validation split only.
+
+    `genuine_by_group` has that term for further groups of genuine photos. The rate holds for each of them.
+    """
+    cues = [name for name in CUES if name in terms]
 
     def head(names: Sequence[str]) -> Head:
         model = _logistic().fit(np.column_stack([terms[name] for name in names]), trials.attack)
@@ -76,29 +100,28 @@ def fit_heads(trials: Trials, terms: Mapping[str, Floats], false_alarm_rate: flo
         unset = Head(weights=weights, bias=model.intercept_[0], threshold=0.5)
         return _with_threshold(unset, unset.margin(terms)[~trials.attack], false_alarm_rate)
 
-    pair = head(_helpful_cues(trials, terms))
+    pair = head(_helpful_cues(trials, terms, cues))
     return {
-        FUSED: _add_single_photo(pair, trials, terms, false_alarm_rate),
+        FUSED: _add_single_photo(pair, trials, terms, false_alarm_rate, genuine_by_group),
         f"{FUSED}-pair": pair,
-        **{f"{FUSED}-{name}": head([name]) for name in CUES},
+        **{f"{FUSED}-{name}": head([name]) for name in cues},
     }
 
 
-def _helpful_cues(trials: Trials, terms: Mapping[str, Floats]) -> list[str]:
+def _helpful_cues(trials: Trials, terms: Mapping[str, Floats], chosen: list[str]) -> list[str]:
     def loss(names: list[str]) -> float:
         columns = np.column_stack([terms[name] for name in names])
         chances = cross_val_predict(
             _logistic(),
             columns,
             trials.attack,
-            groups=trials.fold,
+            groups=trials.fold % _MOST_ROUNDS,
             cv=LeaveOneGroupOut(),
             method="predict_proba",
         )
         return float(log_loss(trials.attack, chances))
 
     # Dropping from all, rather than adding from none, keeps the cues that help only together.
-    chosen = list(CUES)
     while len(chosen) > 1:
         fewer = min(([name for name in chosen if name != spare] for spare in chosen), key=loss)
         if loss(fewer) > loss(chosen) * (1 + _LEAST_GAIN):
@@ -108,7 +131,7 @@ def _helpful_cues(trials: Trials, terms: Mapping[str, Floats]) -> list[str]:
 
 
 def _add_single_photo(
-    pair: Head, trials: Trials, terms: Mapping[str, Floats], false_alarm_rate: float
+    pair: Head, trials: Trials, terms: Mapping[str, Floats], false_alarm_rate: float, groups: Sequence[Floats]
 ) -> Head:
     unseen = trials.split == "validation"
     margins = pair.margin(terms)
@@ -119,10 +142,10 @@ def _add_single_photo(
     weights["single_photo"] = of_single
     unset = Head(weights=weights, bias=of_pair * pair.bias + model.intercept_[0], threshold=0.5)
     # Validation alone is too small for a rare error, so its scores are combined with every genuine pair's.
-    random = np.random.default_rng(0)
-    parts = (of_pair * margins[~trials.attack], of_single * single[~attack] + model.intercept_[0])
-    genuine = np.add.outer(*(random.permutation(part)[:_MOST_COMBINED] for part in parts))
-    return _with_threshold(unset, genuine, false_alarm_rate)
+    of_pairs = of_pair * np.random.default_rng(0).permutation(margins[~trials.attack])[:_MOST_COMBINED]
+    singles = (of_single * each[:_MOST_COMBINED] + model.intercept_[0] for each in (single[~attack], *groups))
+    heads = (_with_threshold(unset, np.add.outer(of_pairs, each), false_alarm_rate) for each in singles)
+    return max(heads, key=lambda head: head.threshold)
 
 
 def _with_threshold(head: Head, genuine_margins: Floats, false_alarm_rate: float) -> Head:

@@ -1,4 +1,4 @@
-"""The people to fit on, dealt into circles. Morphs stay within a circle, so a circle can be held out."""
+"""The people to fit on, dealt into folds. Morphs stay within a fold, so a fold can be held out."""
 
 import math
 from collections import Counter
@@ -11,17 +11,17 @@ import numpy as np
 from bonaface.datasets import Entry, read_manifest
 from bonaface.errors import InputError, TableError
 from bonaface.face import Portrait, read_portrait
-from bonaface.face.matcher import Embedder
+from bonaface.face.matcher import Matcher
 from bonaface.metrics import samples_needed
 from bonaface.models.card import sha256
 from bonaface.training.differential.trials import Trials, make_trials
 
 SPLITS = ("train", "validation", "test")
-_CIRCLE_SIZE = 64
-_LEAST_CIRCLES = 4
+_FOLD_SIZE = 64
+_LEAST_FOLDS = 4
 _LEAST_PEOPLE = 24
 _LEAST_VALIDATION = 6
-_TRIALS_VERSION = 1
+_TRIALS_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,36 +65,34 @@ def split_of(entry: Entry) -> str:
 
 
 def gather_trials(
-    people: Sequence[Person], embedder: Embedder, folder: Path, *, seed: int, tell: Callable[[str], None]
+    people: Sequence[Person], matcher: Matcher, folder: Path, *, seed: int, tell: Callable[[str], None]
 ) -> Trials:
-    """Make each circle's trials, unless `folder` has them already for these very photos and this matcher."""
-    circles = _deal(people, seed)
+    """Make each fold's trials, unless `folder` has them already for these very photos and this matcher."""
+    folds = _deal(people, seed)
     paths = []
-    for number, circle in enumerate(circles):
-        digests = [[sha256(photo.read_bytes()) for photo in person.photos] for person in circle]
-        key = (_TRIALS_VERSION, embedder.digest, embedder.kind, seed, number, circle[0].split, digests)
+    for number, fold in enumerate(folds):
+        digests = [[digest_of(photo) for photo in person.photos] for person in fold]
+        key = (_TRIALS_VERSION, matcher.identity, matcher.kind, seed, number, fold[0].split, digests)
         home = folder / sha256(repr(key).encode())[:16]
         paths.append(home / "trials.npz")
         if not paths[-1].exists():
-            tell(f"Morphing circle {number + 1} of {len(circles)} ({len(circle)} people)")
-            faces = [[face_in(photo) for photo in person.photos] for person in circle]
-            make_trials(faces, embedder, home, split=circle[0].split, circle=number, seed=seed).write(
-                paths[-1]
-            )
+            tell(f"Morphing fold {number + 1} of {len(folds)} ({len(fold)} people)")
+            faces = [[face_in(photo) for photo in person.photos] for person in fold]
+            make_trials(faces, matcher, home, split=fold[0].split, fold=number, seed=seed).write(paths[-1])
     return Trials.read(paths)
 
 
 def _deal(people: Sequence[Person], seed: int) -> list[list[Person]]:
     random = np.random.default_rng(seed)
     fitted_on = sum(person.split != "test" for person in people)
-    circles: list[list[Person]] = []
+    folds: list[list[Person]] = []
     for split in SPLITS:
         members = [person for person in people if person.split == split]
         members = [members[place] for place in random.permutation(len(members))]
-        size = min(_CIRCLE_SIZE, fitted_on / _LEAST_CIRCLES)
+        size = min(_FOLD_SIZE, fitted_on / _LEAST_FOLDS)
         count = min(math.ceil(len(members) / size), len(members) // 2)  # A morph takes two.
-        circles += [members[start::count] for start in range(count)]
-    return circles
+        folds += [members[start::count] for start in range(count)]
+    return folds
 
 
 def face_in(photo: Path) -> Portrait:
@@ -108,3 +106,10 @@ def look_at(photo: Path) -> Portrait | None:
         return read_portrait(photo)
     except InputError as error:
         raise TableError(f"{photo}: {error}") from error
+
+
+def digest_of(photo: Path) -> str:
+    try:
+        return sha256(photo.read_bytes())
+    except OSError as error:
+        raise TableError(f"{photo} cannot be read: {error.strerror}.") from error

@@ -1,7 +1,6 @@
 """Fitting a matcher's threshold and the differential detectors on pairs of genuine photos."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,30 +10,32 @@ import numpy as np
 from bonaface.arrays import Floats
 from bonaface.datasets import Entry, read_manifest
 from bonaface.detectors import morph
-from bonaface.detectors.differential.detector import FUSED, SINGLE_PHOTO, DifferentialCard, Head
-from bonaface.detectors.differential.pair import Face, Pair
-from bonaface.errors import UsageError
-from bonaface.face.matcher import (
-    MATCHER_CARD,
-    MATCHER_FILE,
-    SHIPPED_MATCHER,
-    Embedder,
-    MatcherCard,
-    converted_dlib,
+from bonaface.detectors.differential.detector import (
+    FUSED,
+    SHIPPED_FOLDER,
+    SINGLE_PHOTO,
+    DifferentialCard,
+    Head,
 )
-from bonaface.files import write_atomically
+from bonaface.detectors.differential.pair import Face, Pair
+from bonaface.face.matcher import Matcher, load_matcher
+from bonaface.face.matcher_card import FETCHED, MATCHER_CARD, MATCHER_FILE, MatcherCard
+from bonaface.files import check_output, check_output_folder, write_atomically
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, sha256
-from bonaface.models.catalogue import MATCHER
 from bonaface.models.packing import ARRAYS_FILE, Arrays, pack
 from bonaface.profiles import Profile
-from bonaface.training.differential import figures, fitting, match_threshold
+from bonaface.quality import LIMITS, assess
+from bonaface.training.differential import figures, fitting
+from bonaface.training.differential.crowd import EVERYBODY, Crowd, choose_threshold, gather_crowd
 from bonaface.training.differential.folds import face_in, gather_trials, read_people, split_of
+from bonaface.training.differential.hub import locate_matcher
 from bonaface.training.differential.trials import GENUINE, Trials, features_of
 
 PROFILE_FILE = "profile.json"
+USUAL_FALSE_MATCH_RATE = 0.001
 _LEAST_ACCEPTED = 10
-_PEOPLE_TO_PROBE = 20
+_LEAST_IN_GROUP, _MOST_SCORED = 30, 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,88 +45,104 @@ class Job:
     work: Path
     """Where morphs and embeddings are kept. A second run finds them there."""
     matcher: str | None = None
-    people: Path | None = None
+    people: Sequence[Path] = ()
     measure: Sequence[Path] = ()
-    false_match_rate: float = 0.001
+    false_match_rate: float = USUAL_FALSE_MATCH_RATE
     false_alarm_rate: float = 0.01
+    svm: bool = False
     seed: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class _Fit:
-    embedder: Embedder
-    matcher: MatcherCard
+    matcher: Matcher
+    card: MatcherCard
     weights: Arrays
     heads: Mapping[str, Head]
 
 
 def refit(job: Job, tell: Callable[[str], None]) -> Iterator[str]:
     """Write the models to `job.out`, then yield their figures as Markdown. `tell` hears the progress."""
-    _refuse_to_overwrite(job.out)
+    _check_out(job.out)
     people = read_people(job.pairs, job.false_alarm_rate)
-    crowd = read_manifest(job.people or job.pairs, require=("subject",))
+    listed = [
+        each for path in job.people or [job.pairs] for each in read_manifest(path, require=("subject",))
+    ]
     others = {path: read_manifest(path, require=("live", "label", "subject")) for path in job.measure}
-    if job.matcher:
-        network = match_threshold.read_network(job.matcher)
-        probes = [person for person in people if person.split != "test"][:_PEOPLE_TO_PROBE]
-        embedder = match_threshold.open_arcface(
-            network, [list(map(face_in, each.photos[:2])) for each in probes]
-        )
-    else:
-        network = converted_dlib()
-        embedder = Embedder(network, "dlib", MATCHER.sha256)
+    matcher = load_matcher(locate_matcher(job.matcher))
 
     tell("Reading the photos")
     for photo in (photo for person in people for photo in person.photos):
         face_in(photo)  # A bad one must stop the run now, not after minutes of morphing.
 
     tell("Choosing the matcher's threshold")
-    groups = match_threshold.similarities_by_group(
-        [each for each in crowd if split_of(each) != "test"], embedder
-    )
-    matcher = MatcherCard(
-        kind=embedder.kind,
-        sha256=embedder.digest,
-        threshold=match_threshold.choose_threshold(groups, job.false_match_rate),
-        false_match_rate=job.false_match_rate,
-        chosen_on=f"{len(groups[match_threshold.EVERYBODY].impostors):,} pairs of different people from "
-        f"{(job.people or job.pairs).name}; the strictest of its large groups",
-    )
+    crowd = gather_crowd([each for each in listed if split_of(each) != "test"], matcher, job.work)
+    card = _matcher_card(matcher, crowd, job)
 
-    trials = gather_trials(people, embedder, job.work, seed=job.seed, tell=tell)
+    trials = gather_trials(people, matcher, job.work, seed=job.seed, tell=tell)
     tell("Fitting the detectors")
     known = trials[trials.split != "test"]
-    terms = fitting.held_out_cues(known, job.seed) | {SINGLE_PHOTO: _single_photo(known, job.work)}
-    rows = _worth_fitting(known, matcher.threshold)
-    heads = fitting.fit_heads(known[rows], {name: terms[name][rows] for name in terms}, job.false_alarm_rate)
-    fit = _Fit(embedder, matcher, fitting.fit_cues(known, job.seed), heads)
-    _save(fit, job, network, sum(person.split != "test" for person in people))
+    terms = fitting.held_out_cues(known, job.seed, svm=job.svm) | {
+        SINGLE_PHOTO: _single_photo(known, job.work)
+    }
+    rows = _worth_fitting(known, card.threshold)
+    heads = fitting.fit_heads(
+        known[rows],
+        {name: terms[name][rows] for name in terms},
+        job.false_alarm_rate,
+        genuine_by_group=_single_photo_by_group(crowd),
+    )
+    fit = _Fit(matcher, card, fitting.fit_cues(known, job.seed, svm=job.svm), heads)
+    _save(fit, job, sum(person.split != "test" for person in people))
 
     tell("Measuring")
     held_out = trials[trials.split == "test"]
-    if held_out.attack.any():
-        yield from _test_figures(fit, job, held_out)
-    yield from _matcher_figures(fit, "the test split", [each for each in crowd if split_of(each) == "test"])
+    counted = held_out[(held_out.similarity >= card.threshold) | ~held_out.attack]
+    if counted.attack.any():
+        yield "### The test split, with the morphs that the matcher accepts"
+        yield figures.detection_table(counted, _scored(fit, counted, job.work))
+    tested = [each for each in listed if split_of(each) == "test"]
+    yield from _matcher_figures(fit, "the test split", gather_crowd(tested, matcher, job.work))
     for path, entries in others.items():
-        listed = _trials_of(entries, embedder)
-        if len(np.unique(listed.attack)) == 2:
+        pairs = _trials_of(entries, matcher)
+        if len(np.unique(pairs.attack)) == 2:
             yield f"### All pairs of {path.name}"
-            yield figures.detection_table(listed, _scored(fit, listed, Path()))
-        yield from _matcher_figures(fit, path.name, entries)
+            yield figures.detection_table(pairs, _scored(fit, pairs, Path()))
+        yield from _matcher_figures(fit, path.name, gather_crowd(entries, matcher, job.work))
 
 
-def _refuse_to_overwrite(folder: Path) -> None:
-    """Only an earlier refit may be replaced."""
-    with suppress(UsageError):
-        DifferentialCard.read(folder / CARD_FILE)
-        return
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file. Give --out a folder.")
+def _check_out(folder: Path) -> None:
+    """Only an earlier refit may be replaced. Other files, such as the photos, may lie beside it."""
+    check_output_folder(folder, replaces=bool)
     for name in (CARD_FILE, ARRAYS_FILE, MATCHER_CARD, MATCHER_FILE, PROFILE_FILE):
-        if (folder / name).exists():
-            raise UsageError(
-                f"{folder} has a {name} that 'bonaface refit' did not write. Choose a new folder."
-            )
+        check_output(
+            folder / name,
+            replaces=lambda _: DifferentialCard.read(folder / CARD_FILE),
+            kind="from 'bonaface refit'",
+        )
+
+
+def _matcher_card(matcher: Matcher, crowd: Crowd, job: Job) -> MatcherCard:
+    """At the usual rate, a shipped threshold is never lowered: it holds for origins that a site lacks."""
+    groups = crowd.similarities()
+    if EVERYBODY in groups:
+        matcher.require_telling_apart(groups[EVERYBODY])
+    threshold = choose_threshold(groups, job.false_match_rate)
+    if matcher.kind in FETCHED and job.false_match_rate <= USUAL_FALSE_MATCH_RATE:
+        shipped = load_matcher(matcher.kind)
+        if shipped.card and shipped.identity == matcher.identity and shipped.threshold >= threshold:
+            return shipped.card
+    names = ", ".join(path.name for path in job.people or [job.pairs])
+    chosen = {
+        "threshold": threshold,
+        "false_alarm_rate": job.false_match_rate,
+        "chosen_on": f"{len(groups[EVERYBODY].impostors):,} pairs of different people from {names}; "
+        "the strictest of its large groups",
+    }
+    if matcher.card:
+        return matcher.card.model_copy(update=chosen)
+    files = {MATCHER_FILE: sha256(matcher.file.read_bytes())} if matcher.file else {}
+    return MatcherCard.model_validate(chosen | {"method": matcher.kind, "files": files})
 
 
 def _worth_fitting(trials: Trials, threshold: float) -> Floats:
@@ -145,12 +162,25 @@ def _single_photo(trials: Trials, folder: Path) -> Floats:
     return log_odds(np.array([scores.get(name, np.nan) for name in trials.document]))
 
 
-def _save(fit: _Fit, job: Job, network: bytes, people: int) -> None:
+def _single_photo_by_group(crowd: Crowd) -> list[Floats]:
+    """The single-photo margins of the validation photos that can be judged, in each sizeable group."""
+    unseen = np.flatnonzero([split_of(entry) == "validation" for entry in crowd.entries])
+    margins = np.full(len(crowd.entries), np.nan)
+    for place in unseen[:: len(unseen) // _MOST_SCORED + 1]:
+        portrait = face_in(crowd.entries[place].path)
+        if assess(portrait, LIMITS["default"]).acceptable:
+            margins[place] = log_odds(morph.load().score(portrait))
+    groups = (margins[members & ~np.isnan(margins)] for members in crowd.groups().values())
+    return [group for group in groups if len(group) >= _LEAST_IN_GROUP]
+
+
+def _save(fit: _Fit, job: Job, people: int) -> None:
     weights = pack(fit.weights)
-    if job.matcher:
-        write_atomically(job.out / MATCHER_FILE, network)
-    write_atomically(job.out / ARRAYS_FILE, weights)
-    shipped = job.out.resolve() == SHIPPED_MATCHER.resolve()
+    if fit.matcher.file:
+        write_atomically(job.out / MATCHER_FILE, fit.matcher.file.read_bytes())
+    # An SVM's support vectors are differences between photos of real people.
+    write_atomically(job.out / ARRAYS_FILE, weights, private=job.svm)
+    shipped = job.out.resolve() == SHIPPED_FOLDER.resolve()
     DifferentialCard(
         name=FUSED,
         task="differential",
@@ -158,15 +188,17 @@ def _save(fit: _Fit, job: Job, network: bytes, people: int) -> None:
         threshold=fit.heads[FUSED].threshold,
         false_alarm_rate=job.false_alarm_rate,
         chosen_on=f"genuine pairs of {job.pairs.name} outside its test split, cross-validated by person",
-        trained_on=f"{people} people of {job.pairs.name}, and morphs of them with weights from 0.3 to 0.7",
+        trained_on=f"{people} people of {job.pairs.name}, and morphs of look-alikes among them",
         licence="Apache-2.0" if shipped else "unspecified",
         files={ARRAYS_FILE: sha256(weights)},
-        matcher=fit.embedder.identity,
+        matcher=fit.card.identity,
         morph_model=morph.load().identity,
         heads=dict(fit.heads),
     ).write(job.out / CARD_FILE)
-    fit.matcher.write(job.out / MATCHER_CARD)
-    if not shipped and not (job.out / PROFILE_FILE).exists():
+    if shipped:  # It goes with the default matcher, whose card is shipped on its own.
+        return
+    fit.card.write(job.out / MATCHER_CARD)
+    if not (job.out / PROFILE_FILE).exists():
         Profile(name=job.out.resolve().name, matcher=Path()).write(job.out / PROFILE_FILE)
 
 
@@ -176,26 +208,14 @@ def _scored(fit: _Fit, trials: Trials, folder: Path) -> figures.Scored:
     return scored | {"morph": (probability(terms[SINGLE_PHOTO]), morph.load().threshold)}
 
 
-def _test_figures(fit: _Fit, job: Job, trials: Trials) -> Iterator[str]:
-    scored = _scored(fit, trials, job.work)
-    accepted = trials.similarity >= fit.matcher.threshold
-    counted = accepted | ~trials.attack
-    if trials.attack[counted].any():
-        yield "### The test split, with the morphs that the matcher accepts"
-        chosen = {name: (scores[counted], threshold) for name, (scores, threshold) in scored.items()}
-        yield figures.detection_table(trials[counted], chosen)
-    yield f"### `{FUSED}` on the test split, by blend weight"
-    yield figures.weight_table(trials, scored[FUSED][0], accepted)
+def _matcher_figures(fit: _Fit, title: str, crowd: Crowd) -> Iterator[str]:
+    if groups := crowd.similarities():
+        yield f"### The matcher on {title}, at its threshold of {fit.card.threshold:.3f}"
+        yield figures.matching_table(groups, fit.card.threshold)
 
 
-def _matcher_figures(fit: _Fit, title: str, entries: Sequence[Entry]) -> Iterator[str]:
-    if groups := match_threshold.similarities_by_group(entries, fit.embedder):
-        yield f"### The matcher on {title}, at its threshold of {fit.matcher.threshold:.3f}"
-        yield figures.matching_table(groups, fit.matcher.threshold, fit.matcher.false_match_rate)
-
-
-def _trials_of(entries: Sequence[Entry], embedder: Embedder) -> Trials:
-    face = lru_cache(maxsize=64)(lambda photo: Face(embedder, face_in(photo)))
+def _trials_of(entries: Sequence[Entry], matcher: Matcher) -> Trials:
+    face = lru_cache(maxsize=64)(lambda photo: Face(matcher, face_in(photo)))
     rows = []
     for entry in entries:
         kind = (entry.species or "attack") if entry.is_attack else GENUINE

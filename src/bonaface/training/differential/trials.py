@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from bonaface.arrays import Floats
 from bonaface.detectors.differential.pair import Face, Pair
 from bonaface.face import Portrait, find_portrait, read_portrait
-from bonaface.face.matcher import Embedder, unit
+from bonaface.face.matcher import Matcher, unit
 from bonaface.files import write_atomically
 from bonaface.models.packing import pack, unpack
 from bonaface.synthesis import morph
+from bonaface.synthesis.cards import overprint
 from bonaface.synthesis.delivery import Delivery, deliver, recompress
 from bonaface.synthesis.recipe import FAMILIES
 from bonaface.synthesis.retouching import to_pixels
@@ -34,9 +35,9 @@ _DELIVERIES = (
     Delivery(passport_crop=True, format="jp2", kilobytes=15),
     Delivery(passport_crop=True, print_scan=True),
 )
-_FOLDS = 5
-_LOOK_ALIKES = 12
-_DOCUMENTS_PER_PHOTO = 3
+_UNEVEN_COLOURS = (0.15, 0.85)
+_LOOK_ALIKES = 6
+_GENUINE_PER_PHOTO, _MORPHS_PER_PHOTO = 2, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,20 +56,16 @@ class Trials:
     people: NDArray[np.str_]
     """Two names a row: the holder's and the absent contributor's."""
     weight: Floats
-    """The accomplice's share of the morph."""
+    """The accomplice's share of the morph's colour."""
     split: NDArray[np.str_]
-    circle: NDArray[np.int_]
-    """No person, and so no morph, is in two circles."""
+    fold: NDArray[np.int_]
+    """No person, and so no morph, is in two folds."""
     document: NDArray[np.str_]
-    """The document's file, from the parent of its circle's folder."""
+    """The document's file, from the parent of its fold's folder."""
 
     @property
     def attack(self) -> NDArray[np.bool_]:
         return np.asarray(self.holder != GENUINE)
-
-    @property
-    def fold(self) -> NDArray[np.int_]:
-        return self.circle % _FOLDS
 
     def __getitem__(self, rows: NDArray[np.bool_]) -> Self:
         return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
@@ -91,45 +88,52 @@ class _Sitting(NamedTuple):
 
     person: str
     source: Face
-    live: Face
+    lives: list[Face]
+    """That photo as it is and, for fitting, as a cheap camera would take it."""
 
 
 def make_trials(
     people: Sequence[Sequence[Portrait]],
-    embedder: Embedder,
+    matcher: Matcher,
     folder: Path,
     *,
     split: str,
-    circle: int,
+    fold: int,
     seed: int,
 ) -> Trials:
-    """Morph a circle of people, each with two or more photos, among themselves.
+    """Morph a fold of people, each with two or more photos, among themselves.
 
-    Fitting sees chip compression, scans and poor cameras too; the test split gets plain photos. Documents
-    outside the train split are kept in `folder`, for the single-photo detector to score.
+    Fitting sees uneven blends, chip compression, scans and poor cameras too; the test split gets even blends
+    and plain photos. Documents outside the train split are kept in `folder`, for the single-photo detector.
     """
-    random = np.random.default_rng([seed, circle])
+    random = np.random.default_rng([seed, fold])
     varied = split != "test"
-    faces = [[Face(embedder, photo) for photo in person] for person in people]
+    faces = [[Face(matcher, photo) for photo in person] for person in people]
+
+    def as_captured(live: Face) -> list[Face]:
+        return [live, Face(matcher, _as_webcam(live.portrait, random))] if varied else [live]
+
     sittings = [
-        _Sitting(f"{circle}/{number}", face, person[place - 1])
+        _Sitting(f"{fold}/{number}", face, as_captured(person[place - 1]))
         for number, person in enumerate(faces)
         for place, face in enumerate(person)
     ]
     rows: list[tuple[Any, ...]] = []
     for number, (source, weight, holders) in enumerate(_documents(sittings, random, varied=varied)):
-        content = deliver(source, _pick(_DELIVERIES, random) if varied else Delivery(), seed=random)
+        content = _issued(source, random) if varied else deliver(source, Delivery())
         if (portrait := read_portrait(content)) is None:
             continue
-        document, name = Face(embedder, portrait), f"{folder.name}/{number}"
+        document, name = Face(matcher, portrait), f"{folder.name}/{number}"
         if split != "train":
             write_atomically(folder.parent / name, content, private=True)
         for holder, (present, absent) in holders.items():
-            live = present.live
-            if varied and random.random() < 0.5:
-                live = Face(embedder, _as_webcam(live.portrait, random))
+            live = (
+                present.lives[number % len(present.lives)]
+                if holder == GENUINE
+                else _pick(present.lives, random)
+            )
             truth = (unit(absent.source.descriptor), holder, (present.person, absent.person), weight)
-            rows.append((*features_of(Pair(document, live)), *truth, split, circle, name))
+            rows.append((*features_of(Pair(document, live)), *truth, split, fold, name))
     return Trials.of(rows)
 
 
@@ -144,20 +148,31 @@ def _documents(
     """Yield each document and its weight, and for each of its holders who is present and who is absent."""
     embeddings = np.array([sitting.source.embedding for sitting in sittings])
     for own in sittings:
-        for _ in range(_DOCUMENTS_PER_PHOTO if varied else 1):
+        for _ in range(_GENUINE_PER_PHOTO if varied else 1):
             yield own.source.portrait, 0.0, {GENUINE: (own, own)}
         # Alike to the matcher that is being fitted, which is the one that a forger would aim at.
         nearest = (sittings[place] for place in np.argsort(-embeddings @ own.source.embedding))
         look_alikes = [each for each in nearest if each.person != own.person][:_LOOK_ALIKES]
-        for weight in random.choice(WEIGHTS, _DOCUMENTS_PER_PHOTO, replace=False) if varied else WEIGHTS:
+        for weight in random.choice(WEIGHTS, _MORPHS_PER_PHOTO, replace=False) if varied else WEIGHTS:
             other = _pick(look_alikes, random)
-            recipe = replace(_pick(_RECIPES, random), shape=weight, colour=weight)
+            colour = random.uniform(*_UNEVEN_COLOURS) if varied and random.random() < 0.5 else weight
+            recipe = replace(_pick(_RECIPES, random), shape=weight, colour=colour)
             document = morph(own.source.portrait, other.source.portrait, recipe, seed=random)
-            yield document, weight, dict(zip(ATTACKERS, ((own, other), (other, own)), strict=True))
+            yield document, colour, dict(zip(ATTACKERS, ((own, other), (other, own)), strict=True))
 
 
 def _pick(choices: Sequence[Choice], random: np.random.Generator) -> Choice:
     return choices[int(random.integers(len(choices)))]
+
+
+def _issued(portrait: Portrait, random: np.random.Generator) -> bytes:
+    """The photo's file, perhaps as an identity card shows it: grey, or under security lines."""
+    pixels = portrait.pixels
+    if random.random() < 0.1:
+        pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    if random.random() < 0.1:
+        pixels = overprint(pixels, portrait.eye_distance, random.uniform(0.1, 0.4), random)
+    return deliver(Portrait(pixels, portrait.landmarks), _pick(_DELIVERIES, random), seed=random)
 
 
 def _as_webcam(portrait: Portrait, random: np.random.Generator) -> Portrait:
