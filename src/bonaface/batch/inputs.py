@@ -71,7 +71,7 @@ def find_inputs(
     `iter_judged`.
     """
     shared = None if live is None else os.fspath(live)
-    for name in map(os.fspath, names):
+    for name in (os.fspath(each) for each in names):
         if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on an over-long name, and takes "" for ".")
             yield from _in_folder(name, shared, wanted, on_skip)
         elif not is_table(name):
@@ -80,7 +80,7 @@ def find_inputs(
             yield Input(name, fault=fault)
         else:
             for entry in iter_judged(name, ignore=ignore, labelled=False):
-                path, own = os.fspath(entry.path), entry.live and os.fspath(entry.live)
+                path, own = os.fspath(entry.path), os.fspath(entry.live or "")
                 yield Input(path, own or shared, subject=entry.subject or None)
 
 

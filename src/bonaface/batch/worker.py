@@ -36,10 +36,6 @@ class CrashError(InputError):
     """The worker died on this input."""
 
 
-class HangError(InputError):
-    """The worker gave no answer in time."""
-
-
 class InternalError(BonafaceError):
     """The worker's code raised an exception that it was not meant to: a bug, and no fault of the input."""
 
@@ -127,7 +123,7 @@ class Worker:
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             self._stop()
             if late.is_set():
-                raise HangError(
+                raise InputError(
                     f"The file could not be read within the limit of {limit:g} seconds."
                 ) from None
             raise CrashError("The decoder crashed on this file, or ran out of memory.") from None

@@ -26,7 +26,8 @@ def files_below(root: str, on_hidden: Callable[[str], None] = lambda _: None) ->
 
     Links are followed, but no folder is listed twice, however many links lead to it.
     """
-    entered = {Path(os.path.realpath(root))}
+    real_root = Path(os.path.realpath(root))
+    entered = {real_root}
     """The root and the targets of followed links. Whatever lies below one of them is listed from there."""
 
     def is_listed_elsewhere(real: Path) -> bool:
@@ -57,7 +58,7 @@ def files_below(root: str, on_hidden: Callable[[str], None] = lambda _: None) ->
         except (OSError, sqlite3.OperationalError) as error:
             yield Found(folder, f"The folder cannot be read: {getattr(error, 'strerror', error)}.")
 
-    return walk(root, *entered, 0)
+    return walk(root, real_root, 0)
 
 
 def _sorted_listing(folder: str) -> Iterator[tuple[str, bool]]:
