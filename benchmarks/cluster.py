@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 import bonaface
-from benchmarks import DATA, Row, cores, seconds_each
+from benchmarks import DATA, Row, cores
 from bonaface.batch.pools import Task
 from bonaface.datasets import write_table
 
@@ -42,9 +42,11 @@ def simulate(records: list[dict], seconds: float) -> None:
 def run(photos: int = PHOTOS) -> Iterator[Row]:
     import distributed
 
-    records = []
     portraits = sorted((DATA / "portraits").glob("us_*/*.jpg"))[:130]
-    check_s = seconds_each(lambda path: records.append(bonaface.check(path).to_dict()), portraits, repeats=1)
+    bonaface.check(portraits[0])
+    started = time.process_time()
+    records = [bonaface.check(path).to_dict() for path in portraits]
+    check_s = (time.process_time() - started) / len(records)
     with cores(2), TemporaryDirectory() as name, ExitStack() as stack:
         contact, manifest, out = (Path(name, each) for each in ("scheduler.json", "in.csv", "out.csv"))
         write_table(manifest, ["path"], ({"path": f"{number:08}.jpg"} for number in range(photos)))

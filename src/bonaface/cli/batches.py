@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Protocol
 
 import typer
 
-from bonaface.cli.display import printable, show_results, with_progress
+from bonaface.cli.display import show_results, with_progress
+from bonaface.terminal import printable
 
 if TYPE_CHECKING:
     from bonaface.batch import Input, Output, Record

@@ -92,7 +92,7 @@ class Partners:
         products = similarities + self._poses[window] @ self._poses[place]
         distances = (self._squares[window] - 2 * products)[strangers]  # Squared, less a constant.
         few = np.argpartition(distances, nearest)[:nearest] if len(distances) > nearest else slice(None)
-        return np.take(self._order[window], strangers[few][np.argsort(distances[few], kind="stable")])
+        return np.asarray(self._order[window][strangers[few][np.argsort(distances[few], kind="stable")]])
 
 
 def _lined_up(indices: list[int], features: Floats | None) -> list[int]:
