@@ -2,7 +2,7 @@ import io
 import socket
 import threading
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from functools import partial
 
 import httpx
 import pytest
@@ -12,10 +12,22 @@ from PIL import Image
 from bonaface import Screener
 from bonaface.detectors import load_detector
 from bonaface.profiles import Profile, SiteThreshold
-from bonaface.server.app import create_app, open_service
-from bonaface.server.queue import ReviewQueue
-from bonaface.web.guards import Guards
-from bonaface.web.tokens import TokenGate
+from bonaface.server import jobs
+from bonaface.server.app import create_app
+from bonaface.server.service import Service
+from bonaface.server.settings import Settings
+from bonaface.server.store.database import open_database
+from bonaface.server.workers import Workers
+from tests.server.postgres import Postgres
+
+MAX_UPLOAD_BYTES = 20 * 2**20
+
+
+class Clock:
+    now = 1e9
+
+    def __call__(self):
+        return self.now
 
 
 def encoded(pixels):
@@ -35,28 +47,64 @@ def stranger(astronaut):
 
 
 @pytest.fixture(scope="package")
-def service():
-    with open_service(Screener(), workers=1) as opened:
+def postgres():
+    if not Postgres.programs():
+        pytest.skip("PostgreSQL's server is not installed")
+    with closing(Postgres()) as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def open_store(request, tmp_path):
+    """Opens one new store, as often as it is called."""
+    if request.param == "sqlite":
+        return partial(open_database, tmp_path / "queue")
+    return partial(open_database, url=request.getfixturevalue("postgres").new_url())
+
+
+@pytest.fixture
+def database(open_store):
+    with closing(open_store()) as opened:
         yield opened
+
+
+@pytest.fixture
+def clock(database):
+    database.clock = Clock()
+    return database.clock
+
+
+@pytest.fixture(scope="package")
+def workers():
+    with closing(Workers(1, partial(jobs.prepare, Screener()), backlog=64)) as pool:
+        pool.start()
+        yield pool
+
+
+@pytest.fixture(scope="package")
+def service(workers):
+    with closing(open_database()) as memory:
+        yield Service(Screener(), workers, memory, Settings(max_upload_bytes=MAX_UPLOAD_BYTES))
 
 
 @pytest.fixture(scope="package")
 def serving():
-    """Serve on a free loopback port, as in `with serving(service) as url`."""
+    """Serve on a free loopback port, as in `with serving(service) as client`."""
 
     @contextmanager
-    def serve(service, token=None):
-        app = create_app(replace(service, has_token=bool(token)))
-        app = Guards(TokenGate(app, token) if token else app, local_only=not token, max_body_bytes=20 * 2**20)
-        server = uvicorn.Server(
-            uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+    def serve(service):
+        config = uvicorn.Config(
+            create_app(service), log_level="warning", ws="none", timeout_graceful_shutdown=1
         )
+        server = uvicorn.Server(config)
         with socket.create_server(("127.0.0.1", 0)) as listener:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
             thread.start()
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             try:
-                yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+                with httpx.Client(base_url=url, timeout=120, trust_env=False) as connected:
+                    yield connected
             finally:
                 server.should_exit = True
                 thread.join()
@@ -66,23 +114,24 @@ def serving():
 
 @pytest.fixture(scope="package")
 def client(service, serving):
-    with serving(service) as url, httpx.Client(base_url=url, timeout=120, trust_env=False) as connected:
+    with serving(service) as connected:
         yield connected
 
 
-@pytest.fixture
-def queued_service(service, tmp_path):
-    """It has a review queue, and a threshold that sends every usable photo there."""
+@pytest.fixture(scope="package")
+def suspicious():
+    """A screener whose threshold sends every usable photo to review."""
     model = load_detector("morph").identity
     every_photo = SiteThreshold(model=model, threshold=0, false_alarm_rate=1, chosen_on="nothing")
-    with closing(ReviewQueue(tmp_path / "queue")) as queue:
-        yield replace(service, screener=Screener(Profile(thresholds=(every_photo,))), queue=queue)
+    return Screener(Profile(thresholds=(every_photo,)))
+
+
+@pytest.fixture
+def queued_service(suspicious, workers, database):
+    return Service(suspicious, workers, database, Settings())
 
 
 @pytest.fixture
 def queued_client(queued_service, serving):
-    with (
-        serving(queued_service) as url,
-        httpx.Client(base_url=url, timeout=120, trust_env=False) as connected,
-    ):
+    with serving(queued_service) as connected:
         yield connected

@@ -1,11 +1,8 @@
 import io
 import os
-import socket
-import sys
 import tempfile
 import time
 from functools import partial
-from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
@@ -15,7 +12,8 @@ import bonaface
 from bonaface.server import schemas
 from bonaface.server.jobs import Upload
 from bonaface.server.workers import OverloadedError
-from bonaface.web import local_users
+from tests.server.faults import fill_disk
+from tests.server.marks import on_sqlite
 
 
 def test_the_verbs_answer_as_python_does_and_as_described(client, photo, stranger):
@@ -178,39 +176,44 @@ def test_a_case_goes_from_review_to_a_decision_and_an_export(queued_client, phot
     assert [client.delete(case).status_code, client.get(case).status_code] == [204, 404]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who is calling")
-def test_other_users_of_the_machine_need_a_token_for_the_queue(
-    queued_client, queued_service, serving, photo, monkeypatch
-):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        with socket.create_connection(server.getsockname()) as caller:
-            ends = caller.getsockname(), server.getsockname()
-            assert local_users.user_of(*ends) == os.geteuid()
-        assert local_users.user_of(*ends) is None
-
-    monkeypatch.setattr(local_users, "user_of", lambda *_: os.geteuid() + 1)
-    case = queued_client.post("/v1/check", files={"photo": photo}).json()["case"]
-    for route in ("cases", f"cases/{case}/uploads/photo", "audit.csv", "export.zip"):
-        assert queued_client.get(f"/v1/queue/{route}").status_code == 403
-    with monkeypatch.context() as patch:
-        patch.setattr(local_users, "user_of", lambda *_: os.geteuid())
-        patch.setattr(local_users, "sys", SimpleNamespace(platform="darwin"))
-        assert queued_client.get("/v1/queue/cases").status_code == 403
-        assert queued_client.post("/v1/check", files={"photo": photo}).status_code == 200
-    with serving(queued_service, "secret") as url:
-        signed = {"Authorization": "Bearer secret"}
-        assert queued_client.get(f"{url}/v1/queue/cases", headers=signed).json()["total"] == 2
+def test_a_case_is_found_by_its_reference(queued_client, photo):
+    post = partial(queued_client.post, "/v1/check", files={"photo": photo})
+    case = post(data={"reference": "Åse 42"}).json()["case"]
+    assert [post(data={"reference": text}).status_code for text in ("x" * 201, ["a", "b"])] == [422, 422]
+    (found,) = queued_client.get("/v1/queue/cases", params={"search": "åse 4"}).json()["cases"]
+    assert (found["id"], found["reference"], found["findings"]) == (case, "Åse 42", ["morph"])
 
 
+@on_sqlite
+def test_health_tells_of_a_damaged_case_and_a_lost_store(queued_client, queued_service, tmp_path):
+    def health():
+        response = queued_client.get("/health")
+        return response.status_code, response.json()["status"]
+
+    queued_service.queue.add("check", {}, {}, {})
+    assert health() == (200, "ok")
+    with queued_service.database.transaction() as connection:
+        connection.exec_driver_sql("DELETE FROM files")
+    assert queued_client.get("/v1/queue/cases").json()["cases"][0]["damaged"]
+    assert health() == (200, "degraded")
+    (tmp_path / "queue" / "queue.sqlite3").write_bytes(b"")
+    assert health() == (503, "unavailable")
+    assert [queued_client.get(f"/v1/queue/{name}").status_code for name in ("export.zip", "audit.csv")] == [
+        503
+    ] * 2
+
+
+@on_sqlite
 def test_a_case_that_cannot_be_stored_is_not_acknowledged(queued_client, queued_service, photo):
-    queued_service.queue._database.execute("PRAGMA max_page_count = 1")
+    fill_disk(queued_service.database)
     response = queued_client.post("/v1/check", files={"photo": photo})
     assert (response.status_code, "full" in response.json()["detail"]) == (507, True)
 
 
+@on_sqlite
 def test_old_cases_are_deleted_while_nobody_calls(queued_service, serving, tmp_path):
     queue, database = queued_service.queue, tmp_path / "queue" / "queue.sqlite3"
-    queue.retention_days = 0.5 / 86400
+    queue.set_retention(0.5 / 86400)
     queue.add("check", {}, {"photo": Upload("a.jpg", b"<content>")}, {})
     assert b"<content>" in database.read_bytes()
     with serving(queued_service):

@@ -1,11 +1,13 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -52,6 +54,7 @@ def test_an_acknowledged_case_outlives_a_kill(photo, stranger, tmp_path):
     ("words", "cause"),
     [
         (["--host", "0.0.0.0"], "needs an access token"),
+        (["--host", "0.0.0.0", "--token", TOKEN], "in the clear"),
         (["--retention-days", "7"], "needs --queue"),
         (["--profile", "absent"], "neither a profile"),
         (["--detector", "absent", "--workers", 1], "is not a detector"),
@@ -63,8 +66,11 @@ def test_it_refuses_to_start(cli, words, cause):
     assert (run.returncode, cause in run.stderr) == (2, True)
 
 
-def test_a_port_in_use_is_named(cli):
+def test_a_port_in_use_is_named_and_the_queue_left_alone(cli, tmp_path):
+    queue = Path(shutil.copy(Path(__file__).with_name("version_1") / "queue.sqlite3", tmp_path))
+    before = queue.read_bytes()
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        run = cli("serve", "--port", port, "--workers", 1)
+        run = cli("serve", "--port", port, "--queue", tmp_path, "--retention-days", 1, "--erase-undecided")
     assert (run.returncode, f"Cannot listen on port {port}" in run.stderr) == (2, True)
+    assert queue.read_bytes() == before

@@ -9,8 +9,10 @@ from playwright.sync_api import expect
 
 from bonaface.media.video import read_frames
 from bonaface.presentation.challenge import Challenge, Prompt
-from bonaface.server import challenges
+from bonaface.server.rights import Role
+from bonaface.server.store import challenges
 from bonaface.server.workers import OverloadedError
+from tests.server.marks import on_sqlite
 
 MARKUP = "<img src=x><b>bold"
 expect.set_options(timeout=60_000)
@@ -71,17 +73,20 @@ def test_checking_a_photo(browser, client, photo, stranger):
         expect(page.get_by_text("The document photo.")).to_be_visible()
 
 
-def test_signing_in_and_deciding_by_keyboard(browser, queued_service, queued_client, serving, photo):
+@on_sqlite
+def test_signing_in_and_deciding_by_keyboard(browser, queued_service, queued_client, photo):
     for name in (MARKUP, "second.jpg"):
         queued_client.post("/v1/check", files={"photo": (name, photo)})
-    token = "a-token-of-enough-length"
-    with serving(queued_service, token) as url, visiting(browser(), f"{url}/queue") as page:
-        page.get_by_label("Access token").fill(token)
+    queued_service.accounts.add("ada", Role.OFFICER, "correct horse battery")
+    url = queued_client.base_url
+    with visiting(browser(), f"{url}/queue") as page:
+        page.get_by_label("Name").fill("ada")
+        page.get_by_label("Password").fill("correct horse battery")
         page.keyboard.press("Enter")
         expect(page.locator("#heading")).to_have_text(MARKUP)
         assert page.url == f"{url}/queue"
         page.get_by_label("Genuine").focus()
-        for key, text in (("ArrowDown", ""), ("Tab", MARKUP), ("Tab", "Gate 2"), ("Enter", "")):
+        for key, text in (("ArrowDown", ""), ("Tab", MARKUP), ("Tab", ""), ("Enter", "")):
             page.keyboard.press(key)
             page.keyboard.insert_text(text)
         expect(page.locator("#heading")).to_have_text("second.jpg")
@@ -89,13 +94,15 @@ def test_signing_in_and_deciding_by_keyboard(browser, queued_service, queued_cli
         expect(page.get_by_label("Note")).to_have_value("")
         page.get_by_label("Which cases").select_option("decided")
         expect(page.locator("#history p")).to_have_text(MARKUP)
-    (decision,) = queued_service.queue.audit_trail()
-    assert (decision.label, decision.kind, decision.note, decision.officer) == (
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("Password")).to_be_visible()
+    (decision,) = queued_service.queue.decisions()
+    assert [decision[name] for name in ("label", "kind", "note", "officer")] == [
         "attack",
         "morph",
         MARKUP,
-        "Gate 2",
-    )
+        "ada",
+    ]
 
 
 def green_side(pixels):
@@ -113,6 +120,7 @@ def camera(hopper, tmp_path):
     return fake, f"--use-file-for-fake-video-capture={tmp_path / 'camera.mjpeg'}"
 
 
+@on_sqlite
 def test_the_camera_page_mirrors_the_preview_but_not_the_video(
     browser, queued_client, queued_service, camera, monkeypatch
 ):
@@ -153,8 +161,10 @@ def test_the_camera_page_mirrors_the_preview_but_not_the_video(
         expect(page.locator("video")).to_be_hidden()
         assert page.evaluate("shown")["Turn your head to your left, then back"] == "left"
 
-        page.get_by_role("link", name="review queue", exact=True).click()
-        expect(page.locator("#heading")).to_have_text("camera.webm")
+        expect(page.get_by_role("link", name="queue")).to_have_count(0)
+        case = queued_client.get("/v1/queue/cases").json()["cases"][1]["id"]
+        page.goto(f"{queued_client.base_url}/queue#{case}")
+        expect(page.locator("#heading")).to_have_text(re.compile(r"camera\.(mp4|webm)"))
         expect(page.get_by_label("The live capture")).to_have_js_property("videoWidth", 320)
 
     _, job = jobs

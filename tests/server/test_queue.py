@@ -1,63 +1,56 @@
 import csv
 import io
 import signal
-import sqlite3
-import stat
 import subprocess
 import sys
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from zipfile import ZipFile
 
 import pytest
 
 from bonaface.datasets import read_manifest
-from bonaface.errors import UsageError
-from bonaface.server.cases import Ruling
+from bonaface.server.cases import Ruling, Selection
 from bonaface.server.export import audit_table, training_set
 from bonaface.server.jobs import Upload
-from bonaface.server.queue import DATABASE, AlreadyDecidedError, QueueError, ReviewQueue, UnknownCaseError
+from bonaface.server.store import tables
+from bonaface.server.store.database import StoreError, open_database
+from bonaface.server.store.queue import AlreadyDecidedError, DamagedCaseError, ReviewQueue, UnknownCaseError
+from tests.server.faults import fill_disk
+from tests.server.marks import on_sqlite
 
 DAY = 86400
-RESULT = {"outcome": "review", "morph": {"model": "morph@1"}, "cues": {"motion": {"model": "motion@2"}}}
+MORPH = {"score": 0.7, "threshold": 0.6, "decision": "attack", "model": "morph@1"}
+RESULT = {"outcome": "review", "reasons": [], "morph": MORPH, "cues": {"motion": {"model": "motion@2"}}}
 GENUINE = Ruling(label="bona_fide")
 
 
-class Clock:
-    now = 1e9
-
-    def __call__(self):
-        return self.now
+OPEN, DECIDED = Selection(), Selection(state="decided")
 
 
 @pytest.fixture
-def clock():
-    return Clock()
+def queue(database, clock):
+    return ReviewQueue(database)
 
 
-@pytest.fixture
-def queue(tmp_path, clock):
-    with closing(ReviewQueue(tmp_path, clock=clock)) as opened:
-        yield opened
-
-
-def add(queue, verb="check", fields=("photo",), name="a.JPG"):
+def add(queue, verb="check", fields=("photo",), name="a.JPG", reference="", result=RESULT):
     uploads = {field: Upload(name, f"<{field} content>".encode() * 5000) for field in fields}
-    return queue.add(verb, RESULT, uploads, {"pictures": {"face": "<face>"}})
+    return queue.add(verb, result, uploads, {"pictures": {"face": "<face>"}, "measures": {}}, reference)
 
 
 def on_disk(folder):
-    return b"".join(file.read_bytes() for file in folder.iterdir())
+    return b"".join(file.read_bytes() for file in (folder / "queue").iterdir())
 
 
 def test_a_decision_moves_a_case_and_names_the_models(queue, clock):
     first = add(queue)
     clock.now += 1
     second = add(queue)
-    assert [case.id for case in queue.page(decided=False).cases] == [first, second]
+    assert [case.id for case in queue.page(OPEN).cases] == [first, second]
     decision = queue.decide(first, Ruling(label="attack", note="Doubled iris", officer="gate 2"))
     assert decision.models == ["morph@1", "motion@2"]
-    assert [case.id for case in queue.page(decided=False).cases] == [second]
-    assert queue.page(decided=True).cases[0].decisions == [decision]
+    assert [case.id for case in queue.page(OPEN).cases] == [second]
+    assert queue.page(DECIDED).cases[0].decisions == [decision]
 
 
 def test_a_second_officer_cannot_overrule_unseen(queue):
@@ -66,14 +59,15 @@ def test_a_second_officer_cannot_overrule_unseen(queue):
     with pytest.raises(AlreadyDecidedError):
         queue.decide(case, GENUINE)
     queue.decide(case, Ruling(label="bona_fide", replaces=first.number))
-    assert [each.label for each in queue.audit_trail()] == ["attack", "bona_fide"]
+    assert [each["label"] for each in queue.decisions()] == ["attack", "bona_fide"]
 
 
+@on_sqlite
 @pytest.mark.parametrize("how", ["retention", "request"])
 def test_deleting_leaves_nothing_of_the_person_on_disk(queue, clock, tmp_path, how):
-    case = add(queue, name="<file name>")
+    case = add(queue, name="<file name>", reference="<reference>")
     queue.decide(case, Ruling(label="attack", note="<note>"))
-    traces = (b"<photo content>", b"<face>", b"<file name>", b"<note>")
+    traces = (b"<photo content>", b"<face>", b"<file name>", b"<note>", b"<reference>")
     clock.now += 30 * DAY - 1
     queue.purge()
     assert all(trace in on_disk(tmp_path) for trace in traces)
@@ -81,66 +75,185 @@ def test_deleting_leaves_nothing_of_the_person_on_disk(queue, clock, tmp_path, h
     clock.now += how == "retention"
     queue.purge() if how == "retention" else queue.delete(case)
     assert not any(trace in on_disk(tmp_path) for trace in traces[::2] + traces[3:])
-    assert on_disk(tmp_path).count(b"<face>") == queue.page(decided=False).total == 1
-    assert [(each.case, each.label, each.note) for each in queue.audit_trail()] == [(case, "attack", "")]
+    assert on_disk(tmp_path).count(b"<face>") == queue.page(OPEN).total == 1
+    assert [(each["case"], each["label"], each["note"]) for each in queue.decisions()] == [
+        (case, "attack", "")
+    ]
 
 
 def test_an_expired_case_is_out_of_reach_before_the_next_purge(queue, clock):
     case = add(queue)
     clock.now += 30 * DAY
-    assert queue.page(decided=False).total == 0
+    assert queue.page(OPEN).total == 0
     with pytest.raises(UnknownCaseError):
         queue.file(case, "photo")
 
 
-def test_a_restart_keeps_the_retention_period_unless_told_otherwise(tmp_path, clock):
-    def reopened(**options):
-        return closing(ReviewQueue(tmp_path, clock=clock, **options))
-
-    with reopened(retention_days=365) as queue:
-        add(queue)
+def test_a_restart_keeps_the_retention_period(queue, open_store, clock):
+    queue.set_retention(365)
+    add(queue)
     clock.now += 100 * DAY
-    with reopened() as queue:
-        assert queue.page(decided=False).total == 1
-    with reopened(retention_days=99):
-        assert b"<photo content>" not in on_disk(tmp_path)
+    with closing(open_store()) as again:
+        again.clock = clock
+        ReviewQueue(again).purge()
+        assert (ReviewQueue(again).retention_days(), queue.page(OPEN).total) == (365, 1)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
-def test_only_the_owner_can_read_it(tmp_path):
-    tmp_path.chmod(0o755)
-    ReviewQueue(tmp_path).close()
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (tmp_path, tmp_path / DATABASE)] == [0o700, 0o600]
+def test_a_shorter_retention_erases_undecided_cases_only_when_confirmed(queue, clock):
+    waiting, decided = add(queue), add(queue)
+    queue.decide(decided, GENUINE)
+    clock.now += 0.9 * DAY
+    assert queue.set_retention(1) == 1
+    add(queue)
+    clock.now += 2 * DAY
+    queue.purge()
+    assert [case.id for case in queue.page(Selection(state="all")).cases] == [waiting]
+    assert queue.set_retention(1, erase_undecided=True) == 0
+    assert queue.page(OPEN).total == 0
+
+
+def test_cases_are_found_by_reference_file_name_and_id(queue):
+    first = add(queue, name="Scan_100%.jpg", reference="ÅSE-0042")
+    second = add(queue, name="scan-1000.jpg", reference="a\0b")
+    queue.decide(first, GENUINE)
+    for search, found in {
+        " åse-00": {first},
+        "A\u030ase": {first},
+        "scan": {first, second},
+        "n_100%": {first},
+        "a\0b": {second},
+        second[3:]: {second},
+        "' OR 1 --": set(),
+    }.items():
+        assert {case.id for case in queue.page(Selection(search=search)).cases} == found
+    assert queue.page(Selection(search="åse", state="open")).total == 0
+
+
+def test_cases_are_filtered_ordered_and_summed_up(queue, clock):
+    stranger = {"match": {"similarity": 0.05, "threshold": 0.5, "same_person": False, "model": "m"}}
+    cases = []
+    for result in (RESULT, stranger, RESULT | {"morph": MORPH | {"score": 0.8}}):
+        clock.now += DAY
+        cases.append(add(queue, result=result))
+    mild, impostor, morph = cases
+
+    def listed(**selection):
+        return [case.id for case in queue.page(Selection(**selection)).cases]
+
+    assert listed(order="gravest") == [impostor, morph, mild]
+    assert listed(finding="morph", order="newest") == [morph, mild]
+    assert listed(since=clock.now - DAY, until=clock.now) == [impostor]
+    queue.decide(mild, Ruling(label="bona_fide", officer="ada"))
+    assert (listed(state="all", officer="ada"), listed(state="all", officer="ad")) == ([mild], [])
+    summary = queue.summary()
+    assert (summary.open, summary.oldest_open.timestamp()) == (2, clock.now - DAY)
+    assert summary.findings["morph"].model_dump() == {"open": 1, "decided": 1, "overturned": 1}
+
+
+@pytest.mark.parametrize("order", ["oldest", "newest", "gravest"])
+def test_the_next_page_skips_nothing_when_a_colleague_decides(queue, order):
+    waiting = {add(queue) for _ in range(5)}
+    after = None
+    while page := queue.page(Selection(order=order, limit=2, after=after)):
+        for case in page.cases:
+            queue.decide(case.id, GENUINE)
+            waiting.remove(case.id)
+        if not (after := page.next):
+            break
+    assert not waiting
+
+
+def test_officers_see_who_else_has_a_case_open(queue, clock):
+    case = add(queue)
+    assert [queue.note_viewer(case, name) for name in ("ada", "ben", "ada")] == [[], ["ada"], ["ben"]]
+    queue.note_viewer(case, "ben", present=False)
+    assert queue.page(OPEN).cases[0].viewers == ["ada"]
+    clock.now += 60
+    assert queue.case(case).viewers == []
+
+
+def test_of_two_officers_at_once_one_decides(queue):
+    def decide(case):
+        with suppress(AlreadyDecidedError):
+            return queue.decide(case, GENUINE)
+
+    with ThreadPoolExecutor(4) as threads:
+        assert sum(map(bool, threads.map(decide, [add(queue)] * 4))) == 1
+
+
+def test_an_erasure_is_in_the_audit_trail(queue, clock):
+    case = add(queue)
+    queue.decide(case, GENUINE, account="ada")
+    clock.now += 1
+    queue.delete(case, account="ben")
+    rows = csv.DictReader(io.StringIO("".join(audit_table(queue))))
+    assert [(row["event"], row["case"], row["account"], row["decided_at"]) for row in rows] == [
+        ("decision", case, "ada", "2001-09-09T01:46:40Z"),
+        ("erasure", case, "ben", "2001-09-09T01:46:41Z"),
+    ]
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
-    [("PRAGMA user_version = 2", "schema version 2"), ("PRAGMA application_id = 0", "another program's")],
+    "damage",
+    [
+        tables.files.update().where(tables.files.c.name == "result").values(content=b'{"outc\xff'),
+        tables.files.delete().where(tables.files.c.name == "result"),
+        tables.files.delete().where(tables.files.c.name == "photo"),
+        tables.cases.update().values(uploads="[1"),
+        tables.cases.update().values(verb="?"),
+        tables.decisions.update().values(models="{"),
+    ],
 )
-def test_another_schema_is_refused_and_left_alone(tmp_path, change, cause):
-    ReviewQueue(tmp_path).close()
-    with closing(sqlite3.connect(tmp_path / DATABASE)) as database:
-        database.execute(change)
-    before = on_disk(tmp_path)
-    with pytest.raises(UsageError, match=cause):
-        ReviewQueue(tmp_path)
-    assert on_disk(tmp_path) == before
+def test_a_damaged_case_is_named_and_takes_no_other_with_it(queue, database, damage):
+    damaged = add(queue)
+    queue.decide(damaged, GENUINE)
+    with database.transaction() as connection:
+        connection.execute(damage)
+    whole = add(queue)
+    queue.decide(whole, GENUINE)
+    archive = ZipFile(io.BytesIO(b"".join(training_set(queue))))
+    assert (archive.read("damaged.csv").decode(), whole in archive.read("morph.csv").decode()) == (
+        f"case\n{damaged}\n",
+        True,
+    )
+    assert {case.id: case.damaged for case in queue.page(DECIDED).cases} == {damaged: True, whole: False}
+    assert (len(list(audit_table(queue))), queue.is_whole()) == (3, False)
+    with pytest.raises(DamagedCaseError):
+        queue.decide(damaged, GENUINE)
+    queue.delete(damaged)
+    assert queue.is_whole()
 
 
-def test_a_full_disk_stores_no_part_of_a_case(queue):
+@on_sqlite
+def test_a_damaged_page_costs_one_case(queue, database, tmp_path):
+    damaged = add(queue, result=RESULT | {"reasons": ["<long>" * 5000]})
+    whole = add(queue)
+    file = tmp_path / "queue" / "queue.sqlite3"
+    content = bytearray(file.read_bytes())
+    page = (content.index(b"<long>" * 600) // 4096 + 1) * 4096
+    content[page : page + 4096] = b"\xff" * 4096
+    file.write_bytes(content)
+    list(queue.inspect())
+    assert not queue.is_whole()
+    assert {case.id: case.damaged for case in queue.page(OPEN).cases} == {damaged: True, whole: False}
+
+
+@on_sqlite
+def test_a_full_disk_stores_no_part_of_a_case(queue, database):
     kept = add(queue)
-    queue._database.execute("PRAGMA max_page_count = 1")
-    with pytest.raises(QueueError, match="full"):
+    fill_disk(database)
+    with pytest.raises(StoreError, match="full"):
         add(queue)
-    assert [case.id for case in queue.page(decided=False).cases] == [kept]
+    assert [case.id for case in queue.page(OPEN).cases] == [kept]
 
 
 _WRITER = """
 import pathlib, sys
-from bonaface.server.cases import Ruling
+from bonaface.server.cases import Ruling, Selection
 from bonaface.server.jobs import Upload
-from bonaface.server.queue import ReviewQueue
-queue = ReviewQueue(pathlib.Path(sys.argv[1]))
+from bonaface.server.store.database import open_database
+from bonaface.server.store.queue import ReviewQueue
+queue = ReviewQueue(open_database(pathlib.Path(sys.argv[1])))
 for _ in range(500):
     case = queue.add("check", {}, {"photo": Upload("a", bytes(300_000))}, {})
     queue.decide(case, Ruling(label="attack"))
@@ -156,7 +269,8 @@ def test_nothing_acknowledged_is_lost_when_the_process_is_killed(tmp_path):
         writer.kill()
         acknowledged += writer.stdout.read().split()
     assert writer.returncode == -signal.SIGKILL
-    with closing(ReviewQueue(tmp_path)) as queue:
+    with closing(open_database(tmp_path)) as database:
+        queue = ReviewQueue(database)
         for case in acknowledged:
             assert (queue.case(case).decisions[0].label, len(queue.file(case, "photo"))) == (
                 "attack",

@@ -2,7 +2,10 @@ import os
 import subprocess
 import sys
 
+from tests.server.marks import on_sqlite
 
+
+@on_sqlite
 def test_schemathesis_finds_no_server_error(queued_client, photo, tmp_path):
     """Set BONAFACE_EXAMPLES for a longer search."""
     assert "case" in queued_client.post("/v1/check", files={"photo": photo}).json()

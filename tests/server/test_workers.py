@@ -4,10 +4,8 @@ from contextlib import closing
 from functools import partial
 
 import pytest
-from starlette.exceptions import HTTPException
 
-from bonaface.server import challenges, workers
-from bonaface.server.challenges import ChallengeBook
+from bonaface.server import workers
 from bonaface.server.workers import OverloadedError, Workers
 
 
@@ -39,28 +37,3 @@ def test_a_job_is_dropped_when_it_waits_too_long_or_for_nobody(pool, monkeypatch
     monkeypatch.setattr(workers, "MAX_WAIT_S", patience_s)
     answers = run_together(pool, partial(time.sleep, 0.9), int, abandoned=abandoned)
     assert answers == [type(None), OverloadedError]
-
-
-def test_a_challenge_is_taken_once_and_in_time():
-    now = [0.0]
-    book = ChallengeBook(lambda: now[0])
-    first, second = book.issue(), book.issue()
-    assert book.is_early(first)
-    now[0] = first.challenge.duration_s
-    assert book.take(first.id) == first
-    assert not book.is_early(first)
-    now[0] = second.lifetime_s + 0.1
-    for gone in (first.id, second.id, "never issued"):
-        with pytest.raises(HTTPException, match="404"):
-            book.take(gone)
-
-
-def test_unanswered_challenges_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(challenges, "MAX_OPEN", 2)
-    now = [0.0]
-    book = ChallengeBook(lambda: now[0])
-    book.issue(), book.issue()
-    with pytest.raises(OverloadedError):
-        book.issue()
-    now[0] = 100
-    assert book.issue().at == 100

@@ -8,6 +8,7 @@ import typer
 
 from bonaface import __version__
 from bonaface.errors import BonafaceError
+from bonaface.terminal import printable
 
 app = typer.Typer(
     help="Detect face morphs and presentation attacks in identity checks.",
@@ -18,7 +19,8 @@ app = typer.Typer(
 )
 
 _COMMANDS = (
-    "check compare refit liveness morph score evaluate vulnerability calibrate train serve study models demo"
+    "check compare refit liveness morph score evaluate vulnerability calibrate train "
+    "serve accounts study models demo"
 )
 for _name in _COMMANDS.split():
     import_module(f"bonaface.cli.{_name}").register(app)
@@ -43,5 +45,5 @@ def main() -> None:
     try:
         app(prog_name="bonaface")
     except (BonafaceError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
         sys.exit(2)

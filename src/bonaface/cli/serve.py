@@ -1,5 +1,7 @@
 """`bonaface serve`: the checks over HTTP, with pages for officers."""
 
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +12,25 @@ from bonaface.cli.options import Detector, LivenessDetector, ProfileName
 from bonaface.errors import UsageError, require
 
 _MOST_RETENTION_DAYS = 36500
+_SPARED = "Undecided cases that keep their longer retention: {}. --erase-undecided shortens theirs too."
+
+DatabaseUrl = Annotated[
+    str | None,
+    typer.Option(
+        envvar="BONAFACE_DATABASE",
+        metavar="URL",
+        help="PostgreSQL, in place of --queue. Prefer the variable if it holds a password.",
+    ),
+]
 
 
 def register(app: typer.Typer) -> None:
     app.command()(serve)
+
+
+def require_server() -> None:
+    web = ("fastapi", "httpx", "prometheus_client", "python_multipart", "uvicorn")
+    require("alembic", "argon2", "babel", "sqlalchemy", *web, extra="server")
 
 
 def serve(
@@ -24,12 +41,17 @@ def serve(
     liveness_detector: LivenessDetector = "liveness",
     queue: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Keep cases for review here. Otherwise nothing is stored."),
+        typer.Option(metavar="DIR", help="Keep cases and accounts here. Otherwise nothing is stored."),
     ] = None,
+    database: DatabaseUrl = None,
     retention_days: Annotated[
         float | None,
         typer.Option(metavar="DAYS", help="Delete cases after this long: 30 at first, then as last given."),
     ] = None,
+    erase_undecided: Annotated[
+        bool,
+        typer.Option("--erase-undecided", help="Apply a shorter retention to the cases that wait, too."),
+    ] = False,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Worker processes: one per core, four at most.")
     ] = None,
@@ -43,24 +65,38 @@ def serve(
     allow_http: AllowHttp = False,
 ) -> None:
     """Serve the checks over HTTP, with pages for officers and for a camera."""
-    require("fastapi", "prometheus_client", "python_multipart", "uvicorn", extra="server")
-    if retention_days is not None and not (queue and 0 < retention_days <= _MOST_RETENTION_DAYS):
+    require_server()
+    if retention_days is not None and not (
+        (queue or database) and 0 < retention_days <= _MOST_RETENTION_DAYS
+    ):
         raise UsageError(
-            f"--retention-days needs --queue, and a value above 0, up to {_MOST_RETENTION_DAYS}."
+            f"--retention-days needs --queue or --database, and more than 0, up to {_MOST_RETENTION_DAYS}."
         )
+    if erase_undecided and retention_days is None:
+        raise UsageError("--erase-undecided needs --retention-days.")
     from bonaface.batch.pools import default_workers
     from bonaface.screening.screener import Screener
-    from bonaface.server.app import create_app, open_service
-    from bonaface.web import listening
+    from bonaface.server import jobs
+    from bonaface.server.app import create_app
+    from bonaface.server.service import Service
+    from bonaface.server.settings import Settings
+    from bonaface.server.store.database import open_database
+    from bonaface.server.workers import Workers
+    from bonaface.web.listening import Address, listen
 
-    address = listening.Address(host, port, token, certificate, key, allow_http)
-    with open_service(
-        Screener(profile, detector, liveness_detector=liveness_detector),
-        workers=workers or default_workers(),
-        backlog=backlog,
-        max_held_bytes=10 * max_upload_mb * 2**20,
-        queue=queue,
-        retention_days=retention_days,
-        has_token=token is not None,
-    ) as service:
-        listening.serve(create_app(service), address, max_body_bytes=max_upload_mb * 2**20)
+    address = Address(host, port, token, certificate, key, allow_http)
+    settings = Settings(token, max_upload_mb * 2**20)
+    screener = Screener(profile, detector, liveness_detector=liveness_detector)
+    with ExitStack() as stack:
+        # The store comes last, so that a start that fails has changed nothing.
+        run = stack.enter_context(listen(address))
+        pool = Workers(workers or default_workers(), partial(jobs.prepare, screener), backlog=backlog)
+        stack.enter_context(closing(pool)).start()
+        service = Service(
+            screener, pool, stack.enter_context(closing(open_database(queue, database))), settings
+        )
+        if service.queue and retention_days:
+            spared = service.queue.set_retention(retention_days, erase_undecided=erase_undecided)
+            if spared:
+                typer.echo(_SPARED.format(spared), err=True)
+        run(create_app(service))

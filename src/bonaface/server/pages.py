@@ -1,13 +1,15 @@
-"""The pages. Each works through the API, and loads nothing from elsewhere."""
+"""The officers' pages. Each works through the API, and loads nothing from elsewhere."""
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, HTMLResponse
 from jinja2 import Environment, PackageLoader
 
 from bonaface import __version__
+from bonaface.server.access import PAGES, Calling
 from bonaface.server.service import Shared
 from bonaface.web.assets import Assets
 
@@ -17,24 +19,28 @@ _templates = Environment(loader=PackageLoader("bonaface.server"), autoescape=Tru
 _assets = Assets(Path(__file__).with_name("static"))
 
 
+def render(page: str, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_templates.get_template(f"{page}.html").render(page=page, **values))
+
+
 @router.get("/static/{name}")
 async def asset(name: str) -> FileResponse:
     return _assets.response(name)
 
 
-def _page(name: str) -> Callable[[Request, Shared], HTMLResponse]:
-    def render(request: Request, service: Shared) -> HTMLResponse:
-        html = _templates.get_template(f"{name}.html").render(
-            page=name,
+def _page(name: str) -> Callable[[Request, Shared, Calling], HTMLResponse]:
+    def show(request: Request, service: Shared, caller: Calling) -> HTMLResponse:
+        return render(
+            name,
+            caller=caller,
             api=request.app.openapi(),
             profile=service.screener.profile.name,
-            retention_days=service.queue and service.queue.retention_days,
+            retention_days=service.queue and service.queue.retention_days(),
             version=__version__,
         )
-        return HTMLResponse(html)
 
-    return render
+    return show
 
 
-for _path, _name in {"/": "check", "/camera": "camera", "/queue": "queue", "/docs": "docs"}.items():
+for _name, _path in PAGES.items():
     router.add_api_route(_path, _page(_name))

@@ -1,7 +1,7 @@
 """The shapes of the API's answers, for the OpenAPI description."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, create_model
 
@@ -80,11 +80,13 @@ class IssuedChallenge(BaseModel):
 
 
 class Health(BaseModel):
-    status: str = "ok"
-    version: str
-    profile: str
-    workers: int
-    queue: bool
+    status: Literal["ok", "degraded", "unavailable"] = Field(
+        description="`degraded` means that a stored case is damaged, and all else works."
+    )
+    version: str | None = None
+    profile: str | None = None
+    workers: int | None = None
+    queue: bool | None = None
 
 
 class Refusal(BaseModel):
@@ -95,7 +97,7 @@ class Refusal(BaseModel):
 
 _REFUSALS = {
     400: "The body is malformed or cut off.",
-    403: "The caller is another user than the service's, and no token is set.",
+    403: "The caller lacks the right.",
     404: "There is no such thing, or no longer.",
     409: "The case has another decision than the one named in `replaces`.",
     413: "The body is past the limit.",

@@ -2,13 +2,22 @@
 
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from starlette.datastructures import Headers, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from bonaface.server.jobs import Upload
+
+LONGEST_TEXT = 200
+
+
+class Sent(NamedTuple):
+    """A form's content, by field name."""
+
+    uploads: dict[str, Upload]
+    texts: dict[str, str]
 
 
 class _MemoryParser(MultiPartParser):
@@ -21,21 +30,24 @@ class _MemoryParser(MultiPartParser):
 
 @dataclass(frozen=True, slots=True)
 class Form:
-    """The files that an endpoint takes, by field name, each with its description."""
+    """The files and the optional texts that an endpoint takes, by field name, each with its description."""
 
     required: Mapping[str, str]
     optional: Mapping[str, str] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def openapi(self) -> dict[str, Any]:
-        properties = {
+        properties: dict[str, Any] = {
             name: {"type": "string", "format": "binary", "description": description}
             for name, description in {**self.required, **self.optional}.items()
         }
+        for name, description in self.texts.items():
+            properties[name] = {"type": "string", "maxLength": LONGEST_TEXT, "description": description}
         schema = {"type": "object", "properties": properties, "required": list(self.required)}
         return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
 
-    async def read(self, headers: Headers, body: AsyncGenerator[bytes, None]) -> dict[str, Upload]:
+    async def read(self, headers: Headers, body: AsyncGenerator[bytes, None]) -> Sent:
         if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
             raise HTTPException(415, f"The body is not multipart/form-data. {self._advice}")
         parser = _MemoryParser(headers, body, max_files=8, max_fields=8, max_part_size=2**20)
@@ -45,15 +57,20 @@ class Form:
             raise HTTPException(400, f"{error.message} {self._advice}") from error
         if not parser.finished:  # Otherwise a file that was cut off would just be absent.
             raise HTTPException(400, "The upload is cut off: the form's closing boundary is missing.")
-        files = []
+        files, texts = [], {}
         for name, part in parts:
+            if name in self.texts:
+                if isinstance(part, UploadFile) or len(part) > LONGEST_TEXT or name in texts:
+                    raise HTTPException(422, f"'{name}' is one text of up to {LONGEST_TEXT} characters.")
+                texts[name] = part
+                continue
             if not isinstance(part, UploadFile):
                 cause = f"The field '{name}' has no file name, so it is text. No path or URL is ever opened."
                 raise HTTPException(422, f"{cause} {self._advice}")
             with part.file as stream:
                 if part.filename or part.size:  # Neither is how a browser's form says that none was chosen.
                     files.append((name, Upload(part.filename or "", stream.read())))
-        return self._by_field(files)
+        return Sent(self._by_field(files), texts)
 
     def _by_field(self, files: list[tuple[str, Upload]]) -> dict[str, Upload]:
         """Refuse a file that would go unread: a misspelt `live` must not turn into a pass without it."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
 from bonaface.server import schemas
 from bonaface.server.jobs import Verb
@@ -23,10 +24,12 @@ class Options(BaseModel, extra="forbid"):
 
 Chosen = Annotated[Options, Query()]
 
-_CHECK = Form({"photo": "The document photo."}, {"live": "A photo or video of the applicant."})
-_COMPARE = Form({"photo": "A photo.", "live": "Another photo."})
-_LIVENESS = Form({"live": "A photo or video."})
-_CHALLENGE = Form({"live": "The recording, not mirrored."})
+REFERENCE = {"reference": "Your own name for the applicant, by which officers can find the case."}
+
+_CHECK = Form({"photo": "The document photo."}, {"live": "A photo or video of the applicant."}, REFERENCE)
+_COMPARE = Form({"photo": "A photo.", "live": "Another photo."}, texts=REFERENCE)
+_LIVENESS = Form({"live": "A photo or video."}, texts=REFERENCE)
+_CHALLENGE = Form({"live": "The recording, not mirrored."}, texts=REFERENCE)
 
 
 def _described(form: Form, answer: type[schemas.Answer], *more_refusals: int) -> dict[str, Any]:
@@ -57,7 +60,7 @@ async def liveness(request: Request, service: Shared, options: Chosen) -> Respon
 
 
 @router.post("/challenges", summary="Issue a challenge", status_code=201, responses=schemas.refusals(503))
-async def issue_challenge(service: Shared) -> schemas.IssuedChallenge:
+def issue_challenge(service: Shared) -> schemas.IssuedChallenge:
     """Start recording at once, show each prompt at its time, and send the video as the answer."""
     issued = service.challenges.issue()
     return schemas.IssuedChallenge(
@@ -73,17 +76,17 @@ async def issue_challenge(service: Shared) -> schemas.IssuedChallenge:
 )
 async def answer_challenge(id: str, request: Request, service: Shared, options: Chosen) -> Response:
     """A challenge takes one answer. The result is that of liveness, with the further cue `challenge`."""
-    async with service.uploads(request, _CHALLENGE) as uploads:
-        issued = service.challenges.take(id)
+    async with service.receiving(request, _CHALLENGE) as (uploads, texts):
+        issued, too_early = await run_in_threadpool(service.challenges.take, id)
         job = service.job("liveness", uploads, explain=options.explain)
-        job = replace(job, challenge=issued.challenge, too_early=service.challenges.is_early(issued))
+        job = replace(job, challenge=issued.challenge, too_early=too_early)
         try:
-            return await service.answer(request, job)
+            return await service.answer(request, job, **texts)
         except OverloadedError:
-            service.challenges.put_back(issued)
+            await run_in_threadpool(service.challenges.put_back, issued)
             raise
 
 
 async def _run(verb: Verb, form: Form, request: Request, service: Service, options: Options) -> Response:
-    async with service.uploads(request, form) as uploads:
-        return await service.answer(request, service.job(verb, uploads, explain=options.explain))
+    async with service.receiving(request, form) as (uploads, texts):
+        return await service.answer(request, service.job(verb, uploads, explain=options.explain), **texts)

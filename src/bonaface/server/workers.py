@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 
-from bonaface.batch.worker import WorkerPool
+from bonaface.batch.worker import TIMEOUT_S, WorkerPool
 
 Answer = TypeVar("Answer")
 
@@ -28,19 +28,26 @@ class Workers(WorkerPool):
         self.jobs = 0
         self._max_jobs = count + backlog
 
-    async def run(
-        self, job: Callable[[], Answer], *, timeout_s: float, abandoned: Callable[[], Awaitable[bool]]
-    ) -> Answer:
-        """Run a job in a worker. It is dropped unstarted if it waits too long or its caller has left."""
+    def check_room(self) -> None:
         if self.jobs >= self._max_jobs:
             raise OverloadedError
+
+    async def run(
+        self,
+        job: Callable[[], Answer],
+        *,
+        timeout_s: float = TIMEOUT_S,
+        abandoned: Callable[[], Awaitable[bool]] | None = None,
+    ) -> Answer:
+        """Run a job in a worker. It is dropped unstarted if it waits too long or its caller has left."""
+        self.check_room()
         self.jobs += 1
         try:
             give_up_at = time.monotonic() + MAX_WAIT_S
             queued = self.submit(lambda worker: worker.call(job, timeout_s=timeout_s))
             answer = asyncio.wrap_future(queued)
             while not (await asyncio.wait([answer], timeout=0.5))[0]:
-                if (time.monotonic() > give_up_at or await abandoned()) and queued.cancel():
+                if (time.monotonic() > give_up_at or (abandoned and await abandoned())) and queued.cancel():
                     raise OverloadedError
             return answer.result()
         finally:

@@ -3,8 +3,9 @@ import { resultView } from "./result.js";
 
 const PAGE = 20;
 const KINDS = { morph: "a morph", presentation: "a print, screen or mask", impostor: "another person" };
+const ORIGINALS = { photo: "Original photo", live: "Original capture", recording: "Recording" };
 const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-const title = (item) => Object.values(item.uploads).filter(Boolean).join(" and ") || item.id;
+const title = (item) => item.reference || Object.values(item.uploads).filter(Boolean).join(" and ") || item.id;
 const verdict = ({ label, kind }) => (label === "attack" ? `Attack${kind ? `: ${KINDS[kind]}` : ""}` : "Genuine");
 let offset = 0, shown, playing;
 
@@ -19,7 +20,7 @@ async function list() {
 }
 
 function entry(item) {
-  const gist = item.decisions.length ? verdict(item.decisions.at(-1)) : item.result.reasons[0];
+  const gist = item.decisions.length ? verdict(item.decisions.at(-1)) : item.result.reasons?.[0];
   const button = element("button", { type: "button", value: item.id, onclick: () => open(item.id).catch(say) });
   button.append(element("strong", {}, title(item)), element("span", {}, gist), element("span", {}, when(item.received_at)));
   return element("li", {}, button);
@@ -46,14 +47,17 @@ async function show(item) {
   byId("case").hidden = false;
   const originals = Object.keys(item.uploads).flatMap((field) => [
     " · ",
-    element("a", { href: `v1/queue/cases/${item.id}/uploads/${field}` }, field === "live" ? "Original capture" : "Original photo"),
+    element("a", { href: `v1/queue/cases/${item.id}/uploads/${field}` }, ORIGINALS[field]),
   ]);
   byId("heading").textContent = title(item);
   byId("about").replaceChildren(`Received ${when(item.received_at)}, kept until ${when(item.kept_until)}`, ...originals);
   byId("result").replaceChildren(resultView(item.result, explanation, { brief: true }));
-  if (explanation.pictures.first_frame) {
-    const uploads = byId("result").querySelector(".uploads");
-    play(item, uploads.querySelector("figure:last-child"), explanation.pictures.first_frame).catch(say);
+  const uploads = byId("result").querySelector(".uploads");
+  if (uploads && item.uploads.recording) {
+    play(item, "recording", uploads.querySelector(".pictures").appendChild(element("figure"))).catch(say);
+    uploads.open = true;
+  } else if (explanation.pictures.first_frame) {
+    play(item, "live", uploads.querySelector("figure:last-child"), explanation.pictures.first_frame).catch(say);
     uploads.open = true;
   }
   byId("history").replaceChildren(...item.decisions.map(historyEntry));
@@ -67,8 +71,8 @@ async function show(item) {
 }
 
 /** Put the video in place of its first frame, if this browser can show it. Fetched whole, it can be wound. */
-async function play({ id }, still, poster) {
-  const content = await (await fetch(`v1/queue/cases/${id}/uploads/live`)).blob();
+async function play({ id }, field, still, poster = "") {
+  const content = await (await fetch(`v1/queue/cases/${id}/uploads/${field}`)).blob();
   if (!still.isConnected) return;
   URL.revokeObjectURL(playing);
   playing = URL.createObjectURL(content);

@@ -9,7 +9,7 @@ export function resultView(result, { html, pictures }, { brief } = {}) {
     figure.replaceWith(viewer(figure.querySelector("figcaption").textContent, picture, heatMap));
   }
   if (brief) view.querySelector("details:has(.pass)")?.removeAttribute("open");
-  if (result.case) {
+  if (result.case && document.querySelector('nav [href="queue"]')) {
     const link = element("a", { href: `queue#${result.case}` }, "review queue");
     view.querySelector("header").append(element("p", {}, "The case waits in the ", link, "."));
   }

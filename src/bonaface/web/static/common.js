@@ -7,7 +7,7 @@ export function element(tag, properties = {}, ...children) {
 
 export const byId = (id) => document.getElementById(id);
 
-/** Call the API, again if it is overloaded. A refusal throws an error whose message is fit to show. */
+/** Call the API, again if it is overloaded. A refusal throws an error with its `status`, and a message fit to show. */
 export async function request(path, options, retries = 3) {
   let response;
   try {
@@ -21,7 +21,8 @@ export async function request(path, options, retries = 3) {
   }
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
-  throw new Error(body?.detail ?? `The service answered with status ${response.status}.`);
+  const cause = body?.detail ?? `The service answered with status ${response.status}.`;
+  throw Object.assign(new Error(cause), { status: response.status });
 }
 
 /** Say what is happening, or what went wrong. */

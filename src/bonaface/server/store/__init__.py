@@ -1,0 +1,1 @@
+"""All that the service keeps, in SQLite or PostgreSQL. Replicas share nothing else."""
