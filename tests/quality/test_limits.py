@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+import bonaface
 from bonaface.face import Framing, Portrait, align, find_portrait
 from bonaface.quality import LIMITS, assess
 from bonaface.quality.measures import measure
@@ -68,3 +69,12 @@ def test_a_measure_that_is_not_a_number_fails(face):
     from bonaface.quality.limits import judge
 
     assert "sharpness" in judge(measure(face) | {"sharpness": float("nan")}, LIMITS["default"]).problems
+
+
+def test_swapped_channels_and_negatives_are_named(astronaut, hopper):
+    swapped = bonaface.check(astronaut[..., ::-1])
+    assert (swapped.outcome, swapped.morph.decision) == ("retake", "undetermined")
+    assert "BGR" in swapped.quality.problems["skin_blueness"]
+    found = assess(Portrait(255 - hopper, find_portrait(hopper).landmarks), LIMITS["default"]).problems
+    assert "negative_evidence" in found
+    assert "skin_blueness" not in found

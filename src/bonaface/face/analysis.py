@@ -14,7 +14,7 @@ from bonaface.face.portrait import Portrait
 from bonaface.media import PhotoSource, read_photo
 
 # A second face this large, against the main one, could as well be the subject.
-_OTHER_FACE_SIZE = 0.6
+OTHER_FACE_SIZE = 0.6
 # No model reads a face at more than this, so a large file is decoded no finer.
 _AMPLE_EYE_DISTANCE = 150
 # A mesh's presence is about 25 on a clear face, and under 10 where it lies the wrong way up.
@@ -45,7 +45,7 @@ def read_portrait(source: PhotoSource) -> Portrait | None:
     if found is None:
         return replace(portrait, reduction=photo.reduction)
     return replace(
-        _frozen(pixels, found.landmarks + np.array([x, y, 0], np.float32)),
+        _frozen(pixels, found.landmarks + np.array([x, y, 0], np.float32), found.presence),
         other_faces=max(portrait.other_faces, found.other_faces),
         reduction=finer.reduction,
         turned=portrait.turned,
@@ -69,9 +69,16 @@ def find_portrait(pixels: Pixels, *, search_turned: bool = True) -> Portrait | N
 def follow(pixels: Pixels, earlier: Portrait) -> Portrait | None:
     """Analyse the face near where it was in an earlier frame, turned as that was, and look for no others."""
     pixels = turn(pixels, earlier.turned)
-    if pixels.shape != earlier.pixels.shape or not (fit := fit_mesh(pixels, region_of(earlier.landmarks))):
+    if pixels.shape != earlier.pixels.shape:
         return None
-    return replace(_frozen(pixels, refine_eyes(pixels, fit.landmarks)), turned=earlier.turned)
+    portrait = analyse_region(pixels, region_of(earlier.landmarks))
+    return portrait and replace(portrait, turned=earlier.turned)
+
+
+def analyse_region(pixels: Pixels, face: Region) -> Portrait | None:
+    """Analyse the face that fills this region, if there is one."""
+    fit = fit_mesh(pixels, face)
+    return fit and _frozen(pixels, refine_eyes(pixels, fit.landmarks), fit.presence)
 
 
 def turn(pixels: Pixels, degrees: int) -> Pixels:
@@ -83,9 +90,9 @@ def _analyse(pixels: Pixels, turns: Sequence[int]) -> Portrait | None:
     faces = sorted(_find_faces(pixels, turns), key=lambda face: -face.side)
     for place, face in enumerate(faces):
         # A second fit, on the first one's own region, makes the mesh independent of the rough box.
-        if fit := fit_mesh(pixels, face):
-            other_faces = sum(other.side >= face.side * _OTHER_FACE_SIZE for other in faces[place + 1 :])
-            return replace(_frozen(pixels, refine_eyes(pixels, fit.landmarks)), other_faces=other_faces)
+        if portrait := analyse_region(pixels, face):
+            other_faces = sum(other.side >= face.side * OTHER_FACE_SIZE for other in faces[place + 1 :])
+            return replace(portrait, other_faces=other_faces)
     return None
 
 
@@ -107,7 +114,7 @@ def _find_faces(pixels: Pixels, turns: Sequence[int]) -> list[Region]:
                     faces.append(region_of(fit.landmarks))
                     largest = max(largest, faces[-1].side)
                     largest_sure = max(largest_sure, faces[-1].side * (fit.presence >= _SURE))
-            if largest * (1 if degrees else _OTHER_FACE_SIZE) >= smallest_seen:
+            if largest * (1 if degrees else OTHER_FACE_SIZE) >= smallest_seen:
                 break
     return faces
 
@@ -123,7 +130,7 @@ def _fit_right_way_up(pixels: Pixels, candidate: Region) -> MeshFit | None:
     return fit if agree else fit_mesh(pixels, surest)
 
 
-def _frozen(pixels: Pixels, landmarks: Floats) -> Portrait:
+def _frozen(pixels: Pixels, landmarks: Floats, presence: float) -> Portrait:
     view = np.asarray(pixels).view()
     view.flags.writeable = landmarks.flags.writeable = False
-    return Portrait(view, landmarks)
+    return Portrait(view, landmarks, presence=presence)

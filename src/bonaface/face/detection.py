@@ -94,9 +94,13 @@ def search(pixels: Pixels, angle: float = 0.0) -> Iterator[tuple[list[Region], f
     for tile in (side / 2.5, side / 6):
         if tile < 192:
             return
-        centres = product(_tile_centres(width, tile), _tile_centres(height, tile))
-        views = (Region(np.array(centre), tile, angle) for centre in centres)
-        yield [face for view in views for face in _far()(pixels, view)], tile / 14
+        yield faces_in(pixels, tile, angle), tile / 14
+
+
+def faces_in(pixels: Pixels, tile: float, angle: float = 0.0) -> list[Region]:
+    """Look through the picture in overlapping squares of this side. A face may be found in several."""
+    centres = product(*(_tile_centres(length, tile) for length in pixels.shape[1::-1]))
+    return [face for centre in centres for face in _far()(pixels, Region(np.array(centre), tile, angle))]
 
 
 def surest_way_up(pixels: Pixels, face: Region) -> Region:

@@ -34,6 +34,11 @@ class Portrait:
     turned: int = 0
     """Degrees clockwise (0, 90, 180 or 270) by which the picture was turned to make `pixels` upright."""
 
+    presence: float = 0.0
+    """The mesh's logit that this is a face: about 25 for a clear one, and 0 where it is unknown."""
+    card_tilt: float = 0.0
+    """Degrees clockwise by which the card that bears this portrait is tilted in `pixels`."""
+
     @property
     def points(self) -> Points:
         return self.landmarks[:, :2]
@@ -63,6 +68,16 @@ class Portrait:
         upright = away[1] * math.cos(roll) - away[0] * math.sin(roll)
         pitch = math.asin(upright / np.linalg.norm(away))
         return Pose(math.degrees(yaw), math.degrees(pitch) - _LEVEL_PITCH, math.degrees(roll))
+
+    @cached_property
+    def frontal_points(self) -> Points:
+        """The landmarks as seen from straight ahead, in distances between the eyes."""
+        marks = self.landmarks
+        across = marks[mesh.RIGHT_CORNERS].mean(0) - marks[mesh.LEFT_CORNERS].mean(0)
+        down = marks[mesh.CHIN] - marks[mesh.FOREHEAD]
+        down = down - across * (down @ across) / (across @ across)
+        axes = np.column_stack([across / np.linalg.norm(across), down / np.linalg.norm(down)])
+        return np.asarray(marks @ axes / np.linalg.norm(across))
 
     @property
     def eye_openness(self) -> tuple[float, float]:

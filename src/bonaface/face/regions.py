@@ -13,6 +13,7 @@ _PARTS = {
     "inner": [mesh.LEFT_BROW + mesh.RIGHT_BROW + [9, 346, 434, 431, 199, 211, 214, 117]],
     "eyes": [mesh.LEFT_EYE, mesh.RIGHT_EYE],
     "brows": [[*mesh.LEFT_BROW, 46, 53, 52, 65, 55], [*mesh.RIGHT_BROW, 276, 283, 282, 295, 285]],
+    "cheeks": [[117, 119, 203, 207, 187], [346, 348, 423, 427, 411]],
     "nose": [mesh.NOSE_BRIDGE + mesh.NOSTRILS],
     "nostrils": [mesh.NOSTRILS],
     "mouth": [mesh.OUTER_LIPS],

@@ -16,6 +16,17 @@ _EYE_WEIGHT, _SPREAD_WEIGHT = 0.25, 0.4
 # Make-up and blond hair mislead both corrections, so they never outweigh a plain colour.
 _MOST_CORRECTION = 0.12
 _WHOLE_HEAD = Framing(192, 192, eye_distance=52, eye_height=78)
+# The mesh was never this sure of a negative, and is of most real faces: they are spared two more fits.
+_SURELY_POSITIVE = 20
+
+
+def colour_faults(portrait: Portrait) -> dict[str, float]:
+    """Return both measures by name."""
+    sure = portrait.presence >= _SURELY_POSITIVE
+    return {
+        "skin_blueness": skin_blueness(portrait),
+        "negative_evidence": -portrait.presence if sure else negative_evidence(portrait),
+    }
 
 
 def skin_blueness(portrait: Portrait) -> float:

@@ -9,7 +9,8 @@ from bonaface.face import Portrait
 from bonaface.quality.measures import measure
 from bonaface.results import Quality
 
-NO_FACE = Quality(False, {}, {"face_count": "No face was found. Use an upright photo of one whole face."})
+_NO_FACE = "No face was found. Use a photo of one whole face, with no mask, dark glasses or hand over it."
+NO_FACE = Quality(False, {}, {"face_count": _NO_FACE})
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +37,32 @@ def _margins(advice: str, low: float) -> Limits:
 
 
 ONE_FACE = Limit("face_count", "There is more than one face. Use a photo of one person.", high=1)
+_BLUE = (
+    "The skin is blue. Red and blue are probably swapped (an array must be RGB, not OpenCV's BGR), or the "
+    "light is strongly coloured."
+)
+_NEGATIVE = "The picture is a negative: light and dark are exchanged. Use the positive."
+
+CLEAR_FACE: Limits = (
+    ONE_FACE,
+    Limit("negative_evidence", _NEGATIVE, high=2),
+    Limit("skin_blueness", _BLUE, high=0.12),
+)
+"""What every check needs, of a document photo and of a capture alike."""
+
+# Far looser than the limits for finding a morph. Past them, faces start to look alike to a matcher.
+MATCHING_LIMITS: Limits = (
+    *CLEAR_FACE,
+    Limit("inter_eye_distance", "The face has too few pixels to recognise. Move closer.", 24),
+    Limit("sharpness", "The face is too blurred to recognise. Focus on the eyes.", 0.25),
+    Limit("dynamic_range", "The face is too dark or faint to recognise. Light it from the front.", 20),
+    *pose_limits(50, 45, 180),
+)
+
 _EYES_CLOSED = "The eyes are not open. Open them and look at the camera."
 
 _DEFAULT = (
-    ONE_FACE,
+    *CLEAR_FACE,
     Limit("inter_eye_distance", "The face has too few pixels. Move closer or use the original file.", 54),
     Limit(
         "sharpness", "The photo is blurred or enlarged. Focus on the eyes and use the original file.", 0.53
@@ -72,12 +95,21 @@ _ENROLMENT = (
 LIMITS: dict[str, Limits] = {"default": _DEFAULT, "enrolment": (*_DEFAULT, *_ENROLMENT)}
 
 
+# A fault, and the measures that it upsets. Advice on those would mislead.
+_UPSETS = {"negative_evidence": {"skin_blueness"}}
+
+
 def assess(portrait: Portrait | None, limits: Limits) -> Quality:
+    """Measure a portrait and judge it. None stands for a picture without a face."""
     return NO_FACE if portrait is None else judge(measure(portrait), limits)
 
 
 def judge(measures: Mapping[str, float], limits: Limits) -> Quality:
-    problems = {
+    """Hold measures to limits. One that is not a number fails."""
+    failed = {
         each.measure: each.advice for each in limits if not each.low <= measures[each.measure] <= each.high
     }
-    return Quality(not problems, measures, problems)
+    upset = {name for fault in failed for name in _UPSETS.get(fault, ())}
+    return Quality(
+        not failed, measures, {name: advice for name, advice in failed.items() if name not in upset}
+    )

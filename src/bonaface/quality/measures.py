@@ -7,6 +7,7 @@ from bonaface.arrays import Floats
 from bonaface.face import Framing, Portrait, align, mesh
 from bonaface.face.alignment import cut
 from bonaface.face.regions import mask_of
+from bonaface.quality.colour_faults import colour_faults
 
 _FACE = Framing(208, 256, eye_distance=96, eye_height=80)
 
@@ -17,6 +18,7 @@ def measure(portrait: Portrait) -> dict[str, float]:
     inner = mask_of("inner", face.points, grey.shape) > 0
     measures = _geometry(portrait) | _light(face, grey, inner) | _detail(face, grey.astype(np.float32), inner)
     measures["compression_artifacts"] = _blockiness(portrait)
+    measures |= colour_faults(portrait)
     return {name: round(float(value), 4) for name, value in measures.items()}
 
 
@@ -32,7 +34,7 @@ def _geometry(portrait: Portrait) -> dict[str, float]:
         "inter_eye_distance": portrait.eye_distance * portrait.reduction,
         "head_pose_yaw": yaw,
         "head_pose_pitch": pitch,
-        "head_pose_roll": roll,
+        "head_pose_roll": roll - portrait.card_tilt,
         "eyes_open": min(portrait.eye_openness),
         "mouth_opening": portrait.mouth_openness,
         "mouth_width": mouth_width / portrait.eye_distance,

@@ -19,6 +19,7 @@ _WORDS = {
     "margin_below": ("Room below", _EYES),
     "luminance_mean": ("Brightness", _SHARE),
     "skin_lightness": ("Skin lightness", "{:.0f} L*"),
+    "skin_blueness": ("Blue cast", "{:.2f}"),
     "under_exposure": ("Lost in black", _SHARE),
     "over_exposure": ("Lost in white", _SHARE),
     "dynamic_range": ("Range of tones", "{:.0f} levels"),

@@ -1,17 +1,21 @@
 """The findings of a document photo alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bonaface.detectors import Explainer, load_detector
 from bonaface.detectors.findings import findings_that_read
-from bonaface.face import Framing, Portrait, align, read_portrait
+from bonaface.face import Framing, Portrait, align
+from bonaface.face.cards import Ghost, read_card
 from bonaface.media import PhotoSource
 from bonaface.quality import LIMITS, Limits, assess
 from bonaface.quality.limits import judge
-from bonaface.results import Finding, Quality
+from bonaface.results import Decision, Finding, Quality
 from bonaface.screening.case import Case
 
 SHOWN = Framing(288, 368, eye_distance=112, eye_height=168)
+
+_GHOST_OF_ANOTHER = "The document's second portrait shows someone else: the main one may have been replaced."
+_ILLEGIBLE_GHOST = "The document's second portrait is too small or too faint to compare with the main one."
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +35,19 @@ def held_to(quality: Quality, limits: Limits) -> Quality:
     return judge(quality.measures, limits) if quality.measures else quality
 
 
+def read_document(case: Case, photo: PhotoSource) -> Portrait | None:
+    """Return the main portrait of a photo or a card, and add what its ghost portraits show to the case."""
+    card = read_card(photo)
+    if Ghost.SOMEONE_ELSE in card.ghosts:
+        case.suspicions.append(_GHOST_OF_ANOTHER)
+    if Ghost.ILLEGIBLE in card.ghosts:
+        case.notes.append(_ILLEGIBLE_GHOST)
+    return card.portrait
+
+
 def examine_document(case: Case, photo: PhotoSource, picture: str | None = None) -> Document:
     """Read a photo, and add its quality and findings to the case. `picture` names it in reasons."""
-    portrait = read_portrait(photo)
+    portrait = read_document(case, photo)
     document = Document(portrait, assess(portrait, LIMITS[case.profile.quality]))
     case.details["quality"] = document.quality
     case.add_problems(picture, document.quality.problems.values())
@@ -53,4 +67,7 @@ def _finding(case: Case, name: str, document: Document) -> Finding:
         score, case.pictures["face"], case.pictures["heat_map"] = detector.explain(portrait, threshold)
     elif portrait:
         score = detector.score(portrait)
-    return Finding.at_threshold(score, threshold, detector.identity, reliable=document.can_be_judged)
+    finding = Finding.at_threshold(score, threshold, detector.identity, reliable=document.can_be_judged)
+    if finding.decision is Decision.ATTACK and (describe := getattr(detector, "describe", None)):
+        return replace(finding, detail=describe(portrait, score))
+    return finding
