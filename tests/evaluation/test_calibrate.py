@@ -139,7 +139,7 @@ def test_a_profile_with_another_camera_model_is_refused_before_the_work(tmp_path
 @pytest.fixture
 def people(site, tmp_path, monkeypatch):
     """Make two "photos" each of 30 people a group, which hold embeddings. Those of "close" look alike."""
-    matcher = SimpleNamespace(identity="matcher@1", threshold=0.4)
+    matcher = SimpleNamespace(identity="matcher@1", own_threshold=0.4, require_telling_apart=bool)
     monkeypatch.setattr(match_calibration, "load_matcher", lambda _: matcher)
     monkeypatch.setattr(match_calibration, "_embed", lambda _, entry: np.loadtxt(entry.path))
 
@@ -155,6 +155,7 @@ def people(site, tmp_path, monkeypatch):
         write_table(tmp_path / "people.csv", list(rows[0]), rows)
         return tmp_path / "people.csv"
 
+    write.matcher = matcher
     return write
 
 
@@ -171,6 +172,16 @@ def test_the_match_threshold_is_lowered_only_for_a_looser_rate(people):
     manifest = people("far", "away")
     assert calibrate_matcher(manifest).calibrated.threshold == 0.4
     assert calibrate_matcher(manifest, false_match_rate=0.01).calibrated.threshold < 0.3
+
+
+def test_a_bare_network_gets_its_first_threshold_and_a_place_in_the_profile(people, tmp_path):
+    people.matcher.own_threshold = None
+    result = calibrate_matcher(
+        people("far", "away"), matcher=tmp_path / "own.onnx", out=tmp_path / "site.json"
+    )
+    assert result.shipped is None
+    assert 0.2 < result.calibrated.threshold < 0.4
+    assert json.loads((tmp_path / "site.json").read_text())["matcher"] == "own.onnx"
 
 
 def test_one_person_is_never_taken_for_two_strangers(people, tmp_path):

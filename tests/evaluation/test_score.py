@@ -11,7 +11,7 @@ from PIL import Image
 
 import bonaface
 from bonaface.datasets import read_manifest
-from bonaface.errors import InputError, UsageError
+from bonaface.errors import InputError, TableError, UsageError
 from bonaface.evaluation import evaluate, score
 from bonaface.evaluation.custom_detectors import load_own_detector
 
@@ -131,6 +131,12 @@ def test_the_matcher_scores_impostors_higher_and_agrees_with_compare(hopper, ast
     assert [row["outcome"] for row in (same, other, lost)] == ["pass", "review", "error"]
     result = evaluate(out)
     assert (result.bpcer, result.apcer, result.terms["apcer"], result.model) == (0, 0, "FMR", match.model)
+
+
+def test_liveness_never_drops_a_capture_in_a_column_of_another_name(tmp_path):
+    (tmp_path / "pairs.csv").write_text("photo,kiosk\na.jpg,b.jpg\n")
+    with pytest.raises(TableError, match="'kiosk' names photos"):
+        score(tmp_path / "pairs.csv", "liveness", tmp_path / "scores.csv")
 
 
 def test_a_function_scores_a_manifest_into_a_clean_file_elsewhere(swatches, tmp_path):

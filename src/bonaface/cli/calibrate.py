@@ -40,6 +40,12 @@ def calibrate(
             help="For the matcher: the share of strangers to match. By default 0.1%.",
         ),
     ] = None,
+    matcher: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="Another matcher for the profile: dlib, a folder or an ONNX file."
+        ),
+    ] = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="For the matcher: hold the rate in each group. May be repeated."),
@@ -54,6 +60,7 @@ def calibrate(
         bool, typer.Option("--unfiltered", help="Vouch for a sample of which nearly all is flagged now.")
     ] = False,
     split: Split = None,
+    ignore_column: batches.IgnoreColumn = None,
     seed: Seed = 0,
     workers: batches.Workers = None,
     as_json: Json = False,
@@ -69,18 +76,18 @@ def calibrate(
 
     shared: dict[str, Any] = {"out": out, "profile": profile, "split": split, "seed": seed}
     shared |= {"workers": workers, "progress": with_progress}
-    if detector == "matcher" or (detector is None and false_match_rate):
+    if detector == "matcher" or (detector is None and (false_match_rate or matcher)):
         if false_alarm_rate:
             raise UsageError(
                 "The matcher's threshold is set for the share of strangers who match. "
                 "Give --false-match-rate, such as 0.1%, in place of --false-alarm-rate."
             )
         matched = evaluation.calibrate_matcher(
-            photos, false_match_rate=false_match_rate or 0.001, by=by or (), **shared
+            photos, false_match_rate=false_match_rate or 0.001, matcher=matcher, by=by or (), **shared
         )
         show(matched, [match_calibration_sheet(matched)], as_json=as_json)
-    elif false_match_rate or by:
-        raise UsageError("--false-match-rate and --by are for --detector matcher.")
+    elif false_match_rate or matcher or by:
+        raise UsageError("--false-match-rate, --matcher and --by are for --detector matcher.")
     else:
         result = evaluation.calibrate(
             photos,
@@ -88,6 +95,7 @@ def calibrate(
             detector=detector or "morph",
             attacks=attacks,
             unfiltered=unfiltered,
+            ignore_columns=ignore_column or (),
             **shared,
         )
         show(result, [calibration_sheet(result)], as_json=as_json)

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from bonaface.cli import batches
-from bonaface.cli.display import printable, with_progress
+from bonaface.cli.display import with_progress
 from bonaface.cli.figures import Export, check_outputs, print_notes, print_sheets, rate, tell
 from bonaface.cli.options import Json, Report, Seed
 from bonaface.errors import TableError, UsageError
 from bonaface.evaluation.choices import Criterion, HigherIs, Terms
+from bonaface.terminal import printable
 
 
 def register(app: typer.Typer) -> None:

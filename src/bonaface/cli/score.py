@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from bonaface.cli import batches, options
-from bonaface.cli.display import printable, with_progress
+from bonaface.cli.display import with_progress
 from bonaface.cli.figures import Split, print_notes, tell
 from bonaface.errors import InputError
+from bonaface.terminal import printable
 
 
 def register(app: typer.Typer) -> None:
@@ -35,6 +36,7 @@ def score(
         str | None, typer.Option(metavar="N", help="One of OULU-NPU's: 1, 2, 3.1 to 3.6 or 4.1 to 4.6.")
     ] = None,
     profile: options.ProfileName = "default",
+    ignore_column: batches.IgnoreColumn = None,
     workers: batches.Workers = None,
     cluster: batches.Cluster = None,
     timeout: batches.Timeout = None,
@@ -52,6 +54,7 @@ def score(
         profile=profile,
         split=split,
         protocol=protocol,
+        ignore_columns=ignore_column or (),
         workers=workers,
         cluster=cluster,
         timeout_s=timeout,

@@ -59,6 +59,7 @@ def calibrate(
     attacks: int = 90,
     unfiltered: bool = False,
     split: str | None = None,
+    ignore_columns: Sequence[str] = (),
     seed: int = 0,
     workers: int | None = None,
     progress: Progress = lambda results, _: results,
@@ -75,9 +76,10 @@ def calibrate(
     start, task = starting_profile(profile, out), load_detector(detector).task
     needs = ["live"] if task == "differential" else []
     site = SiteSample(workers, progress)
-    entries = site.genuine_rows(
-        open_data_set(source, split=split, require=needs, captures=task == "liveness"), source
-    )
+    captures = task == "liveness"
+    ignore = ignore_columns if captures else None
+    data_set = open_data_set(source, split=split, require=needs, captures=captures, ignore=ignore)
+    entries = site.genuine_rows(data_set, source)
     _require_enough(len(entries), false_alarm_rate, site)
 
     find = partial(_finding, detector, start.model_copy(update={"thresholds": (), "one_class": None}))

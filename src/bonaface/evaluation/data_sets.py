@@ -1,14 +1,14 @@
 """What can be scored: a manifest, a public data set in its official layout, or folders named for classes."""
 
-import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bonaface.batch.captures import find_captures
+from bonaface.batch.inputs import iter_judged
 from bonaface.datasets import Entry, iter_manifest, labels, layouts, split_name
 from bonaface.datasets.manifests import open_manifest
 from bonaface.errors import InputError, UsageError
@@ -43,11 +43,13 @@ def open_data_set(
     require: Sequence[str] = (),
     labelled: bool = True,
     captures: bool = False,
+    ignore: Collection[str] | None = None,
 ) -> DataSet:
     """Open a manifest or a folder. `require` and `labelled` are as for `iter_manifest`.
 
     `split` keeps only the rows with that value in their `split` column. With `captures`, as liveness needs,
     a row that names a live capture stands for that capture, and not for the document photo beside it.
+    Unless `ignore` is None, any other column of photos is refused if it is not named there.
     """
     path = Path(location)
     if (path / "manifest.csv").is_file():
@@ -58,7 +60,8 @@ def open_data_set(
         source = DataSet("folder", path, ("path", "label", "species", "subject"), partial(_in_folders, path))
     else:
         columns = tuple(filter(None, open_manifest(path).columns))
-        read = partial(iter_manifest, path, require=require, labelled=labelled)
+        reader = iter_manifest if ignore is None else partial(iter_judged, ignore=ignore)
+        read = partial(reader, path, require=require, labelled=labelled)
         source = DataSet("manifest", path.parent, columns, read)
     for column in (*require, *(["split"] if split else [])):
         if column not in source.columns and column != "label":
@@ -68,20 +71,6 @@ def open_data_set(
     if next(iter(source), None) is None:
         raise UsageError(f"{path} holds no photos or videos.")
     return source
-
-
-def content_digest(path: Path) -> str:
-    """The SHA-256 of a file, or of those in a folder of frames. What cannot be read goes by its name."""
-    digest = hashlib.sha256()
-    try:
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if not file.is_file():  # Opening a pipe would wait for ever.
-                return str(path)
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-    except (OSError, ValueError):
-        return str(path)
-    return digest.hexdigest()
 
 
 def face_in(path: Path) -> "Portrait":

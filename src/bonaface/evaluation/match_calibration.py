@@ -15,11 +15,11 @@ from bonaface.evaluation.data_sets import DataSet, Progress, open_data_set
 from bonaface.evaluation.measurement import Measurement
 from bonaface.evaluation.site_profile import save_threshold, starting_profile
 from bonaface.evaluation.site_sample import ERRORS_EXPECTED, SiteSample
-from bonaface.face.matcher import load_matcher
+from bonaface.face.matcher import MATCHER_NAMES, MatcherSource, load_matcher
 from bonaface.metrics import samples_needed
 from bonaface.metrics.intervals import Integers
 from bonaface.metrics.pairs import Similarities, pair_similarities, threshold_for_fmr
-from bonaface.profiles import Profile, ProfileSource, SiteThreshold
+from bonaface.profiles import Profile, ProfileSource, SiteThreshold, load_profile
 from bonaface.quality import assess
 from bonaface.screening.capture import read_capture
 from bonaface.screening.pair import MATCHING_LIMITS
@@ -30,6 +30,8 @@ EVERYBODY = "everybody"
 
 # About 12 million pairs, which is ample for any false match rate in use.
 _MOST_PHOTOS = 5000
+# Near enough to tell one person from two, for a network that has no threshold yet.
+_ARCFACE_THRESHOLD = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,8 @@ class MatchCalibration(Measurement):
     left_out_by_cause: Mapping[str, int]
     stranger_pairs: Mapping[str, int]
     """In each group that has enough of them to bear on the threshold."""
-    shipped: MatchSetting
+    shipped: MatchSetting | None
+    """None for a bare ONNX file, which has no threshold of its own."""
     calibrated: MatchSetting
     notes: tuple[str, ...]
     profile: Profile = field(repr=False)
@@ -68,6 +71,7 @@ def calibrate_matcher(
     false_match_rate: float = USUAL_RATE,
     out: str | os.PathLike[str] | None = None,
     profile: ProfileSource = None,
+    matcher: MatcherSource = None,
     by: Sequence[str] = (),
     split: str | None = None,
     seed: int = 0,
@@ -78,11 +82,17 @@ def calibrate_matcher(
 
     `source` is a manifest of genuine photos with their `subject`, or a folder. The groups are the values of
     the columns `by`, or else of those in `GROUP_COLUMNS`. `out` and `profile` are as for `calibrate`.
+    A `matcher`, as for `load_matcher`, becomes the profile's.
     """
     if not 0 < false_match_rate < 1:
         raise UsageError(f"The false match rate must lie between 0 and 1, not {false_match_rate}.")
+    if matcher is not None:
+        source_of = matcher if matcher in MATCHER_NAMES else Path(matcher).absolute()
+        profile = load_profile(profile).model_copy(update={"matcher": source_of})
     start = starting_profile(profile, out)
-    matcher, site = load_matcher(start.matcher), SiteSample(workers, progress)
+    model, site = load_matcher(start.matcher), SiteSample(workers, progress)
+    shipped = model.own_threshold
+    rough = _ARCFACE_THRESHOLD if shipped is None else shipped
     data_set = open_data_set(source, split=split)
     columns = _group_columns(data_set, by)
     photos = _single_photos(site.genuine_rows(data_set, source))
@@ -91,7 +101,7 @@ def calibrate_matcher(
     entries, embeddings = [entry for entry, _ in measured], np.array([vector for _, vector in measured])
 
     needed = samples_needed(false_match_rate / ERRORS_EXPECTED)
-    subjects = _subjects(entries, embeddings, matcher.threshold, in_folders=data_set.kind == "folder")
+    subjects = _subjects(entries, embeddings, rough, in_folders=data_set.kind == "folder")
     groups = dict(_groups(entries, embeddings, subjects, columns)) if entries else {}
     if (pairs := len(groups[EVERYBODY].impostors) if groups else 0) < needed:
         enough = np.ceil(np.sqrt(2 * needed + 0.25) + 0.5)
@@ -100,36 +110,37 @@ def calibrate_matcher(
             f"people, as from {enough:,.0f} people, and there are {pairs:,}."
         )
         raise UsageError(" ".join([shortage, *site.notes()]))
+    model.require_telling_apart(groups[EVERYBODY])
     small = [name for name, group in groups.items() if len(group.impostors) < needed]
     groups = {name: group for name, group in groups.items() if name not in small}
     lowest = threshold_for_fmr(groups, target=false_match_rate, cautious=True)
-    if lowest > (1 + matcher.threshold) / 2:
+    if lowest > (1 + rough) / 2:
         raise UsageError(_unnamed_repeats(entries, embeddings, subjects))
 
     notes = [*site.notes(), *_cautions(groups, small, len(photos))]
     threshold = max(lowest, 0.0)
-    if false_match_rate <= USUAL_RATE and lowest < matcher.threshold:
-        threshold = matcher.threshold
+    if shipped is not None and false_match_rate <= USUAL_RATE and lowest < shipped:
+        threshold = shipped
         notes.append(
             f"The threshold stays as shipped. {lowest:.3f} would hold the rate on these photos, but not for "
             "people of origins that they lack."
         )
     people = len(set(subjects.tolist()))
     chosen = SiteThreshold(
-        model=matcher.identity,
+        model=model.identity,
         threshold=threshold,
         false_alarm_rate=false_match_rate,
         chosen_on=f"{pairs:,} pairs of {people:,} people in {Path(source).resolve().name}",
     )
     return MatchCalibration(
-        model=matcher.identity,
+        model=model.identity,
         target=false_match_rate,
         photos=len(entries),
         people=people,
         left_out=site.left_out.total(),
         left_out_by_cause=dict(site.left_out),
         stranger_pairs={name: len(group.impostors) for name, group in groups.items()},
-        shipped=_setting(matcher.threshold, groups),
+        shipped=None if shipped is None else _setting(shipped, groups),
         calibrated=_setting(threshold, groups),
         notes=tuple(notes),
         profile=save_threshold(chosen, profile, out),

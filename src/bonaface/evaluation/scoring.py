@@ -4,12 +4,13 @@ import math
 import os
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from bonaface.batch import Output, Record, run_job, settings_of
+from bonaface.batch.inputs import judged_capture
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S
 from bonaface.batch.result_file import open_output
 from bonaface.datasets import Entry, labels
@@ -54,6 +55,7 @@ def score(
     profile: ProfileSource = None,
     split: str | None = None,
     protocol: str | None = None,
+    ignore_columns: Sequence[str] = (),
     workers: int | None = None,
     cluster: str | None = None,
     timeout_s: float | None = None,
@@ -67,7 +69,8 @@ def score(
     out = Path(out)
     check_output(out, suffixes=[".csv"], replaces=bool)  # Its journal tells whether a file is this run's.
     scorer = _scorer(detector, load_profile(profile))
-    inputs = open_data_set(source, split=split, protocol=protocol, labelled=False)
+    ignore = ignore_columns if scorer.of_captures else None
+    inputs = open_data_set(source, split=split, protocol=protocol, labelled=False, ignore=ignore)
     if scorer.needs_live and "live" not in inputs.columns:
         raise UsageError(f"This detector compares two captures, and {source} has no 'live' column.")
     way_back = way_to(inputs.folder, out.parent)
@@ -109,6 +112,7 @@ class _Scorer:
     settings: dict[str, str]
     columns: tuple[str, ...] = _ANY_DETECTOR
     needs_live: bool = False
+    of_captures: bool = False
     forgets: bool = False
     """Nothing tells when a function's weights change, so a later run must not recall a finished one."""
 
@@ -135,12 +139,13 @@ def _scorer(detector: DetectorSource | Callable[..., float | None], profile: Pro
             settings_of("score", profile=profile, detector=detector),
             (*_ANY_DETECTOR, *_OUR_DETECTORS, *(_OF_PAIRS if of_pairs else ())),
             needs_live=of_pairs,
+            of_captures=task == "liveness",
         )
     return _Scorer(work, settings_of("score", model=own.identity), needs_live=own.takes_live, forgets=forgets)
 
 
 def _our_cells(detector: DetectorSource, task: str, profile: Profile, entry: Entry) -> Record:
-    source = entry.live if task == "liveness" and entry.live else entry.path
+    source = judged_capture(entry) if task == "liveness" else entry.path
     result = Screener(profile).run_detector(detector, source, entry.live)
     return _cells(result, result.findings.get(task), task)
 

@@ -21,11 +21,10 @@ def starting_profile(profile: ProfileSource, out: str | os.PathLike[str] | None)
     changes = {name: value for name, value in given if name != "name" and value != getattr(plain, name)}
     if profile == plain.name:
         changes["quality"] = plain.quality
-    for name, folder in _folders(earlier).items():
-        if (other := changes.get(name, folder)).resolve() != folder.resolve():
+    for name in ("matcher", "one_class"):
+        if (old := getattr(earlier, name)) and _resolved(new := changes.get(name, old)) != _resolved(old):
             raise UsageError(
-                f"{out} has the {name} {folder}, and --profile would replace it by {other}. "
-                "Choose another --out."
+                f"{out} has the {name} {old}, and this would replace it by {new}. Choose another --out."
             )
     return earlier.model_copy(update=changes | _with_thresholds(earlier, *given.thresholds))
 
@@ -52,3 +51,7 @@ def _with_thresholds(profile: Profile, *newer: SiteThreshold) -> dict[str, Any]:
 
 def _folders(profile: Profile) -> dict[str, Path]:
     return {name: value for name, value in profile if isinstance(value, Path)}
+
+
+def _resolved(model: str | Path) -> str | Path:
+    return model.resolve() if isinstance(model, Path) else model

@@ -12,7 +12,8 @@ from bonaface.batch import ordered_map
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry, keyword
 from bonaface.errors import InputError, UsageError
-from bonaface.evaluation.data_sets import DataSet, Progress, content_digest
+from bonaface.evaluation.data_sets import DataSet, Progress
+from bonaface.files import content_digest
 
 Answer = TypeVar("Answer")
 
@@ -98,4 +99,4 @@ def _files(entry: Entry) -> list[Path]:
 
 def _with_digest(function: Callable[[Entry], Answer], entry: Entry) -> tuple[object, Answer]:
     answer = function(entry)
-    return tuple(map(content_digest, _files(entry))), answer
+    return tuple(content_digest(path) or path for path in _files(entry)), answer

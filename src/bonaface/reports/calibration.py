@@ -23,6 +23,7 @@ def match_calibration_sheet(result: MatchCalibration) -> Sheet:
             *(percent(rates.false_matches), percent(rates.false_non_matches)),
         ]
         for name, each in (("Shipped", result.shipped), ("Calibrated", result.calibrated))
+        if each
         for group, rates in each.groups.items()
     ]
     headings = ["", "Group", "Threshold", "Pairs of strangers", "Strangers matched", "Genuine pairs refused"]

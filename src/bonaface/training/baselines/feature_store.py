@@ -13,8 +13,8 @@ from bonaface.arrays import Floats
 from bonaface.batch import ordered_map
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry
-from bonaface.evaluation.data_sets import content_digest, face_in
-from bonaface.files import write_atomically
+from bonaface.evaluation.data_sets import face_in
+from bonaface.files import content_digest, write_atomically
 from bonaface.models.card import sha256
 from bonaface.training.baselines.progress import counted, say
 
@@ -72,12 +72,16 @@ class FeatureStore:
 
     def file(self, measure: Measure, row: Entry) -> Path:
         sources = (self.stamp(row.path), self.stamp(row.live) if measure.paired else None, __version__)
-        return self.folder / measure.function.__name__ / f"{sha256(ascii(sources).encode())[:32]}.npy"
+        return (
+            self.folder
+            / (measure.function.__name__ + "_paired" * measure.paired)
+            / f"{sha256(ascii(sources).encode())[:32]}.npy"
+        )
 
     def stamp(self, path: Path | None) -> str:
         """A digest of what `path` holds, taken once in a run. A file's size and time can hide a change."""
         if path and path not in self._stamps:
-            self._stamps[path] = content_digest(path)
+            self._stamps[path] = content_digest(path) or str(path)
         return self._stamps[path] if path else ""
 
 
