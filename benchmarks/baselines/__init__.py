@@ -1,1 +1,1 @@
-"""The figures in docs/models/baselines.md: every method on the same data, beside the shipped detectors."""
+"""The figures in docs/models/baselines.md: every method on the same data."""

@@ -16,8 +16,7 @@ _TABLES = {
     "nuaa": liveness.nuaa_table,
     "resnet50": morphs.resnet50_table,
     "retraining": liveness.retraining_table,
-    "joining-morph": morphs.joining_table,
-    "joining-liveness": liveness.joining_table,
+    "demorphing": morphs.demorphing_table,
 }
 _CURVES = "resnet50-curves.png"
 
@@ -33,7 +32,7 @@ def compare(
     table: Annotated[list[str] | None, typer.Option(help=f"Only these, of {', '.join(_TABLES)}.")] = None,
     workers: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
-    """Train every method on the same data, and measure it beside the shipped detectors."""
+    """Train every method on the same data, and measure it."""
     if unknown := set(table or ()) - set(_TABLES):
         raise UsageError(f"There is no table '{unknown.pop()}'. Choose from: {', '.join(_TABLES)}.")
     bench = Bench(data, work, workers)

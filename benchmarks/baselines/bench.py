@@ -6,15 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-
 from bonaface import evaluation
 from bonaface.detectors import DetectorSource, load_detector
 from bonaface.evaluation.data_sets import face_in
 from bonaface.metrics import apcer, bpcer, equal_error_rate, threshold_for_bpcer
-from bonaface.metrics.odds import log_odds
 from bonaface.training.baselines import Settings, score_files, train
-from bonaface.training.baselines.estimators import ensemble_weights
 from bonaface.training.baselines.progress import counted, say
 
 _TIMED_PHOTOS = 9
@@ -74,19 +70,6 @@ def _milliseconds(source: DetectorSource, scored: Sequence[score_files.Scored]) 
         detector.score(*faces)
         times.append(1000 * (time.process_time() - start))
     return f"{median(times):.{0 if median(times) >= 10 else 1}f}"
-
-
-def joint_error_rates(validation: Sequence[Path], *further: Sequence[Path]) -> list[str]:
-    """The EER of an ensemble, given one score file a member: on the set that weights it, then on others."""
-    sets = []
-    for files in (validation, *further):
-        rows, scores = score_files.joined([each.row for each in score_files.read_scores(files[0])], files)
-        sets.append((log_odds(scores), np.array([row.is_attack for row in rows])))
-    weights = ensemble_weights(*sets[0])["weights"]
-    return [
-        percent(equal_error_rate(margins[~attack] @ weights, margins[attack] @ weights))
-        for margins, attack in sets
-    ]
 
 
 def percent(rate: float) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.baselines import sets
-from benchmarks.baselines.bench import Bench, detector_row, joint_error_rates, percent
+from benchmarks.baselines.bench import Bench, detector_row, percent
 from bonaface.datasets import read_manifest, write_table
 from bonaface.detectors.baselines import METHODS, load_trained
 from bonaface.evaluation.data_sets import open_data_set
@@ -28,22 +28,7 @@ def nuaa_table(bench: Bench) -> str:
     rows = [
         detector_row(f"`{name}`", folder, folder / score_files.TEST_FILE) for name, folder in models.items()
     ]
-    shipped = bench.score("liveness", nuaa, "nuaa", "test")
-    rows.append(detector_row("**shipped `liveness`**", "liveness", shipped))
     return markdown(["Method", "EER", "Misses", "Own false alarms", "Own misses", "ms"], rows)
-
-
-def joining_table(bench: Bench) -> str:
-    """Would the shipped detector gain from any method? NUAA has no validation split, so this is simulated."""
-    known = _write(bench, "known", [row for row in _captures(bench) if row.split in _KNOWN])
-    ensemble = bench.train("ensemble", known, "simulated", Settings(task="liveness", members=_METHODS))
-    shipped = bench.score("liveness", known, "simulated", "validation")
-    rows = [["nothing", *joint_error_rates([shipped])]]
-    rows += [
-        [f"`{name}`", *joint_error_rates([shipped, ensemble / name / score_files.VALIDATION_FILE])]
-        for name in _METHODS
-    ]
-    return markdown(["Shipped `liveness`, joined with", "Validation EER"], rows)
 
 
 def retraining_table(bench: Bench) -> str:

@@ -1,9 +1,11 @@
 """The morph methods on the London set, and the ResNet50 recipe on its own kind of data."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.baselines import sets
-from benchmarks.baselines.bench import Bench, detector_row, joint_error_rates, percent
+from benchmarks.baselines.bench import Bench, detector_row, percent
+from bonaface import evaluation
 from bonaface.datasets import read_manifest, write_table
 from bonaface.detectors.baselines import METHODS
 from bonaface.metrics import apcer, auc, bpcer, equal_error_rate
@@ -14,32 +16,39 @@ _SINGLE = tuple(name for name, method in METHODS.items() if method.task == "morp
 
 
 def london_table(bench: Bench) -> str:
-    single, pairs = (bench.data / "london" / f"{name}.csv" for name in ("single", "differential"))
+    models = _single_photo_models(bench) | _pair_models(bench)
     rows = [
-        detector_row(f"`{name}`", folder, folder / score_files.TEST_FILE)
-        for name, folder in _single_photo_models(bench).items()
+        detector_row(f"`{name}`", folder, folder / score_files.TEST_FILE) for name, folder in models.items()
     ]
-    rows.append(detector_row("**shipped `morph`**", "morph", bench.score("morph", single, "london")))
-    manifest = sets.morph_set(bench.data, bench.work / "morphs")
-    prnu = bench.train("prnu-differential", manifest, "prnu-differential", Settings(test=pairs))
-    rows.append(detector_row("`prnu-differential`", prnu, prnu / score_files.TEST_FILE))
-    shipped = bench.score("differential", pairs, "london-pairs")
-    rows.append(detector_row("**shipped `differential`**", "differential", shipped))
     families = [f"{family} {figure}" for family in ("facemorpher", "opencv") for figure in ("EER", "misses")]
     return markdown(["Method", *families, "Own false alarms", "Own misses", "ms"], rows)
 
 
-def joining_table(bench: Bench) -> str:
-    """Would the shipped detector gain from any method? Only validation people are looked at."""
-    folder = bench.work / "morphs"
-    usual, hard = sets.morph_set(bench.data, folder), sets.hard_morph_set(bench.data, folder)
-    shipped = bench.score("morph", usual, "validation", "validation"), bench.score("morph", hard, "hard")
-    rows = [["nothing", *joint_error_rates(*zip(shipped))]]
-    for name, model in _single_photo_models(bench).items():
-        if name != "ensemble":
-            own = model / score_files.VALIDATION_FILE, bench.score(model, hard, "hard")
-            rows.append([f"`{name}`", *joint_error_rates(*zip(shipped, own, strict=True))])
-    return markdown(["Shipped `morph`, joined with", "Validation EER", "Careful morphs at 15 KB, EER"], rows)
+def demorphing_table(bench: Bench) -> str:
+    """The network beside the matcher alone, which compares the photo as it is with the live face."""
+    rows = []
+    for name, folder in _pair_models(bench).items():
+        for test, file in (("other days", score_files.VALIDATION_FILE), ("London", score_files.TEST_FILE)):
+            if name.startswith("demorph"):
+                rows.append([f"`{name}`", test, *demorphing_row(bench, folder / file, test)])
+    closeness = ["Morph to accomplice", "Restored to accomplice", "Closer"]
+    return markdown(["Method", "Test", "Real + morphs", "EER", "Matcher's EER", *closeness], rows)
+
+
+def demorphing_row(bench: Bench, scores: Path, test: str) -> list[str]:
+    if not (plain := bench.work / "scores" / f"matcher, {test}.csv").exists():
+        evaluation.score(scores, "matcher", plain, workers=bench.workers)
+    scored = score_files.read_scores(scores)
+    genuine, attacks = score_files.by_class(scored)
+    rates = equal_error_rate(genuine, attacks), evaluation.evaluate(plain).eer
+    likeness = score_files.likeness(scored)
+    closer = f"{(likeness[:, 1] > likeness[:, 0]).sum()} of {len(likeness)}"
+    return [
+        f"{len(genuine)} + {len(attacks)}",
+        *map(percent, rates),
+        *(f"{x:.3f}" for x in likeness.mean(0)),
+        closer,
+    ]
 
 
 def resnet50_table(bench: Bench) -> str:
@@ -78,4 +87,19 @@ def _single_photo_models(bench: Bench) -> dict[str, Path]:
         **{name: ensemble / name for name in _SINGLE},
         "ensemble": ensemble,
         "finetune --partial-morphs": bench.train("finetune", manifest, "partial-morphs", partial),
+    }
+
+
+def _pair_models(bench: Bench) -> dict[str, Path]:
+    manifest = sets.morph_set(bench.data, bench.work / "morphs")
+    plain = Settings(test=bench.data / "london" / "differential.csv")
+    adversarial = replace(plain, network=NetworkSettings(adversarial=True))
+    runs = {
+        "prnu-differential": plain,
+        "demorph-autoencoder": plain,
+        "demorph-autoencoder --adversarial": adversarial,
+    }
+    return {
+        name: bench.train(name.split()[0], manifest, name.replace(" -", ""), each)
+        for name, each in runs.items()
     }

@@ -35,13 +35,6 @@ def morph_set(data: Path, folder: Path) -> Path:
     return _morphs(data, folder / "photos", sets.Plan(families=families, delivery=_PASSPORT, count=count))
 
 
-def hard_morph_set(data: Path, folder: Path) -> Path:
-    """The validation people of `morph_set`, with another family of morphs, at a chip's 15 KB."""
-    delivery = replace(_PASSPORT, kilobytes=15)
-    plan = sets.Plan(families={"careful": FAMILIES["careful"]}, delivery=delivery, split="validation")
-    return _morphs(data, folder / "hard-photos", plan)
-
-
 def _morphs(data: Path, folder: Path, plan: sets.Plan) -> Path:
     if (manifest := folder / "manifest.csv").exists():
         return manifest

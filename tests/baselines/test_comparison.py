@@ -3,20 +3,11 @@ import pytest
 
 from benchmarks.baselines import sets
 from benchmarks.baselines.__main__ import with_table
-from benchmarks.baselines.bench import Bench, detector_row, joint_error_rates
-from bonaface.datasets import read_manifest, write_table
+from benchmarks.baselines.bench import Bench, detector_row
+from bonaface.datasets import read_manifest
 from bonaface.detectors.baselines import load_trained
 from bonaface.errors import UsageError
 from bonaface.training.baselines import Settings, score_files
-
-
-def score_file(path, scores, attack):
-    rows = [
-        {"path": f"{place}.jpg", "label": "attack" if kind else "bona_fide", "score": score}
-        for place, (score, kind) in enumerate(zip(scores, attack, strict=True))
-    ]
-    write_table(path, list(rows[0]), rows)
-    return path
 
 
 def test_a_table_replaces_its_own_part_of_the_page():
@@ -24,14 +15,6 @@ def test_a_table_replaces_its_own_part_of_the_page():
     assert with_table(page, "x", "new\n") == page.replace("old", "new")
     with pytest.raises(UsageError, match="table: z"):
         with_table(page, "z", "new\n")
-
-
-def test_joining_gains_from_a_member_that_sees_other_attacks(tmp_path):
-    attack = np.arange(8) >= 4
-    first = score_file(tmp_path / "a.csv", [0.2, 0.3, 0.2, 0.3, 0.9, 0.9, 0.1, 0.1], attack)
-    second = score_file(tmp_path / "b.csv", [0.3, 0.2, 0.3, 0.2, 0.1, 0.1, 0.9, 0.9], attack)
-    assert joint_error_rates([first]) == ["50.0"]
-    assert joint_error_rates([first, second], [first, first]) == ["0.0", "50.0"]
 
 
 def test_a_row_holds_each_species_and_scores_are_kept(manifest, tmp_path):

@@ -13,7 +13,7 @@ from bonaface.errors import ModelError  # noqa: E402
 from bonaface.face import align, find_portrait, read_portrait  # noqa: E402
 from bonaface.face.regions import mask_of  # noqa: E402
 from bonaface.metrics import auc  # noqa: E402
-from bonaface.training.baselines import NetworkSettings, Settings, fine_tuning, score_files, train  # noqa: E402
+from bonaface.training.baselines import NetworkSettings, Settings, epochs, score_files, train  # noqa: E402
 from bonaface.training.baselines.backbones import Backbone  # noqa: E402
 
 
@@ -47,13 +47,13 @@ def test_a_resumed_network_equals_one_that_was_never_stopped(
 ):
     steps = []
 
-    def save(path, step, *rest, original=fine_tuning.save_checkpoint):
+    def save(path, step, *rest, original=epochs.save_checkpoint):
         original(path, step, *rest)
         steps.append(step)
         if step == 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(fine_tuning, "save_checkpoint", save)
+    monkeypatch.setattr(epochs, "save_checkpoint", save)
     with pytest.raises(KeyboardInterrupt):
         train("finetune", manifest, tmp_path, settings)
     train("finetune", manifest, tmp_path, settings)

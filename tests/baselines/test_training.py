@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -43,7 +44,9 @@ def rewritten(manifest, name, change):
 
 
 def without_live(manifest):
-    return rewritten(manifest, "single.csv", lambda lines: [lines[0].replace("live", "other"), *lines[1:]])
+    return rewritten(
+        manifest, "single.csv", lambda lines: [re.sub(r",live[^,]*", "", line) for line in lines]
+    )
 
 
 @pytest.mark.parametrize("method", CLASSICAL)

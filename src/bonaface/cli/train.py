@@ -6,6 +6,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
+from bonaface.cli.batches import IgnoreColumn
 from bonaface.cli.figures import rate, tell
 from bonaface.cli.options import Seed
 from bonaface.errors import require
@@ -17,6 +18,15 @@ class Protocol(StrEnum):
     WITHIN = "within"
     ACROSS = "across"
     SPECIES = "leave-one-species-out"
+
+
+class Preset(StrEnum):
+    POOLED_INTRA = "pooled-intra"
+    POOLED_INTER = "pooled-inter"
+    OULU_1 = "oulu-1"
+    OULU_2 = "oulu-2"
+    OULU_3 = "oulu-3"
+    OULU_4 = "oulu-4"
 
 
 class Task(StrEnum):
@@ -51,6 +61,11 @@ def train(
     add: Annotated[
         list[Path] | None, typer.Option(metavar="MANIFEST", help="More rows, such as flagged captures.")
     ] = None,
+    preset: Annotated[
+        Preset | None,
+        typer.Option(help="A published protocol for unknown attacks; MANIFEST is the data's folder."),
+    ] = None,
+    ignore_column: IgnoreColumn = None,
     allow_shared_people: Annotated[
         bool, typer.Option("--allow-shared-people", help="Keep a given split even if people recur in it.")
     ] = False,
@@ -64,10 +79,13 @@ def train(
         typer.Option(metavar="NAME|DIR", help="From timm: one for finetune, two for procrc."),
     ] = None,
     layers: Annotated[int, typer.Option(min=0, help="For finetune: how many last layers to tune.")] = 20,
-    epochs: Annotated[int, typer.Option(min=1, help="For finetune.")] = 10,
-    learning_rate: Annotated[float, typer.Option(help="For finetune.")] = 1e-3,
+    epochs: Annotated[int, typer.Option(min=1, help="For finetune and demorph-autoencoder.")] = 10,
+    learning_rate: Annotated[float, typer.Option(help="For finetune and demorph-autoencoder.")] = 1e-3,
     partial_morphs: Annotated[
         bool, typer.Option("--partial-morphs", help="For finetune: add morphs of some face parts only.")
+    ] = False,
+    adversarial: Annotated[
+        bool, typer.Option("--adversarial", help="For demorph-autoencoder: add an adversarial loss.")
     ] = False,
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep features for later runs.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Processes that measure the photos.")] = None,
@@ -84,6 +102,8 @@ def train(
         protocol=cast(Any, protocol and protocol.value),
         test=test,
         add=tuple(add or ()),
+        preset=cast(Any, preset and preset.value),
+        ignore_columns=tuple(ignore_column or ()),
         allow_shared_people=allow_shared_people,
         task=cast(Any, task and task.value),
         false_alarm_rate=false_alarm_rate,
@@ -95,6 +115,7 @@ def train(
             epochs=epochs,
             learning_rate=learning_rate,
             partial_morphs=partial_morphs,
+            adversarial=adversarial,
         ),
         cache=cache,
         workers=workers,

@@ -8,11 +8,15 @@ import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.detectors.appearance.one_class import anomaly
+from bonaface.detectors.baselines.demorphing import Demorpher
+from bonaface.detectors.baselines.denoiser import DENOISER_FILE
 from bonaface.face import Framing, Portrait, align
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
 from bonaface.models.runtime import OnnxModel
 
-Classifier: TypeAlias = Literal["linear-svm", "rbf-svm", "one-class-svm", "autoencoder", "procrc", "network"]
+Classifier: TypeAlias = Literal[
+    "linear-svm", "rbf-svm", "one-class-svm", "autoencoder", "procrc", "network", "demorpher"
+]
 Margin: TypeAlias = Callable[[Floats], float]
 """From one photo's features to a number that is higher for an attack."""
 
@@ -20,7 +24,7 @@ NETWORK_FILE = "network.onnx"
 BACKBONE_FILES = ("first.onnx", "second.onnx")
 STATE_FILE, ARCHITECTURE_FILE = "state.npz", "architecture.txt"
 """The same network as arrays, from which `bonaface explain` rebuilds it in PyTorch."""
-WEIGHTS_FILES = (ARRAYS_FILE, NETWORK_FILE, *BACKBONE_FILES, STATE_FILE, ARCHITECTURE_FILE)
+WEIGHTS_FILES = (ARRAYS_FILE, NETWORK_FILE, *BACKBONE_FILES, STATE_FILE, ARCHITECTURE_FILE, DENOISER_FILE)
 
 NETWORK_VIEW = Framing(224, 224, eye_distance=88, eye_height=80)
 
@@ -38,6 +42,8 @@ def open_classifier(kind: Classifier, read: Callable[[str], bytes]) -> Margin:
     """Open a classifier whose files `read` returns by name."""
     if kind == "network":
         return Network(read(NETWORK_FILE))
+    if kind == "demorpher":
+        return Demorpher(read(NETWORK_FILE))
     arrays = unpack(read(ARRAYS_FILE))
     if kind == "procrc":
         networks = [OnnxModel(read(name), name) for name in BACKBONE_FILES]

@@ -5,9 +5,12 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.detectors.appearance.one_class import FACE
-from bonaface.face import Portrait, align
+from bonaface.face import Framing, Portrait, align
 from bonaface.texture import lbp_histograms
-from bonaface.texture.residuals import cells
+from bonaface.texture.residuals import cells, log_spectrum
+
+_SIDE, _RINGS, _DIRECTIONS = 128, 12, 4
+_SPECTRUM_FACE = Framing(_SIDE, _SIDE, eye_distance=56, eye_height=40)
 
 
 def skin_texture(portrait: Portrait) -> Floats:
@@ -22,3 +25,16 @@ def skin_texture(portrait: Portrait) -> Floats:
     centred = blocks - blocks.mean((1, 2), keepdims=True)
     moments = [blocks.mean((1, 2)), blocks.std((1, 2)), np.cbrt((centred * centred * centred).mean((1, 2)))]
     return np.concatenate([*scales, deviation, *moments])
+
+
+def fourier_spectrum(portrait: Portrait) -> Floats:
+    """The log spectrum by frequency and direction. A copy loses fine detail, and a screen adds stripes."""
+    planes = np.moveaxis(cv2.cvtColor(align(portrait, _SPECTRUM_FACE).pixels, cv2.COLOR_RGB2YCrCb), -1, 0)
+    # Dividing by the face's contrast makes the spectrum the same in bright and in dim light.
+    centred = (planes - planes.mean((1, 2), keepdims=True)) * (50 / (planes[0].std() + 1))
+    spectra = log_spectrum(centred * np.outer(*[np.hanning(_SIDE)] * 2))
+    down, across = np.meshgrid(np.arange(_SIDE) - _SIDE // 2, np.arange(_SIDE // 2 + 1), indexing="ij")
+    ring = np.minimum(np.hypot(down, across) * (2 * _RINGS / _SIDE), _RINGS - 1).astype(int)
+    direction = np.round(np.arctan2(down, across) * _DIRECTIONS / np.pi).astype(int) % _DIRECTIONS
+    band = (ring * _DIRECTIONS + direction).ravel()
+    return np.concatenate([np.bincount(band, each.ravel()) / np.bincount(band) for each in spectra])

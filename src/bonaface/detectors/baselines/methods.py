@@ -11,9 +11,11 @@ from bonaface.arrays import Floats
 from bonaface.detectors.appearance.one_class import colour_texture
 from bonaface.detectors.baselines import liveness_features, morph_features
 from bonaface.detectors.baselines.classifiers import Classifier, network_view
+from bonaface.detectors.baselines.demorphing import stored_faces
 from bonaface.models.card import Task
 
 ENSEMBLE = "ensemble"
+RESIDUAL_LBP, DEMORPHER = "residual-lbp", "demorph-autoencoder"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ class Method:
 
     @property
     def needs_torch(self) -> bool:
-        return self.classifier in ("network", "procrc")
+        return self.classifier in ("network", "procrc", "demorpher")
 
     @property
     def is_one_class(self) -> bool:
@@ -78,12 +80,12 @@ METHODS = {
         "The survey's reference 63: noise spectra against the live capture",
         "The signed and absolute differences of the `prnu` statistics.",
     ),
-    "residual-lbp": Method(
+    RESIDUAL_LBP: Method(
         "morph",
-        morph_features.residual_pyramid_lbp,
+        morph_features.learned_residual_lbp,
         "linear-svm",
         "Venkatesh et al. 2019: denoising residuals with pyramid LBP",
-        "A Wiener filter stands in for the denoising network.",
+        "Our own denoiser of five layers, and its residual in YCbCr.",
     ),
     "resnet50": Method(
         "morph",
@@ -106,6 +108,13 @@ METHODS = {
         "Raghavendra et al. 2017: two networks' features and ProCRC",
         "Pooled features of ResNet18 and EfficientNet-B0, not fine-tuned, for VGG19 and AlexNet.",
     ),
+    DEMORPHER: Method(
+        "differential",
+        stored_faces,
+        "demorpher",
+        "Peng et al. 2019 and Ortega et al. 2020: de-morphing by a network",
+        "A small autoencoder that warps and subtracts, not VGG-Face; SFace compares the restored face.",
+    ),
     "colour-lbp-svm": Method(
         "liveness",
         colour_texture,
@@ -119,6 +128,13 @@ METHODS = {
         "rbf-svm",
         "Wang et al. 2017: multi-scale LBP, red-green deviation and block colour moments",
         "Our own scales and blocks.",
+    ),
+    "fourier-svm": Method(
+        "liveness",
+        liveness_features.fourier_spectrum,
+        "rbf-svm",
+        "Texture analysis by the Fourier spectrum",
+        "Our own bands: 12 frequencies in 4 directions, for brightness and two colour differences.",
     ),
     "one-class-svm": Method(
         "liveness",

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
+from bonaface.detectors.baselines.denoiser import Denoiser, shipped_denoiser
 from bonaface.face import Framing, Portrait, align, mesh
 from bonaface.face.regions import mask_of
 from bonaface.texture import grid_histograms, lbp_histograms
 from bonaface.texture.residuals import cells, log_spectrum, noise_residual
 
-_FACE = Framing(256, 256, eye_distance=112, eye_height=80)
+FACE = Framing(256, 256, eye_distance=112, eye_height=80)
 _PASSPORT = Framing(413, 531, eye_distance=112, eye_height=240)
 
 _ANCHORS = [
@@ -39,7 +40,7 @@ def high_dimensional_lbp(portrait: Portrait) -> Floats:
 
 def magnitude_patterns(portrait: Portrait) -> Floats:
     """Each pixel's eight differences from its neighbours, the smallest weighted most, in 3 x 3 cells."""
-    grey = _grey(align(portrait, _FACE).pixels)
+    grey = _grey(align(portrait, FACE).pixels)
     windows = np.lib.stride_tricks.sliding_window_view(grey, (3, 3)).astype(np.int16)
     differences = np.abs(windows - windows[..., 1:2, 1:2]).reshape(*windows.shape[:2], 9)
     weighted = np.sort(differences)[..., 1:] @ np.geomspace(128, 1, 8, dtype=np.float32)
@@ -49,7 +50,7 @@ def magnitude_patterns(portrait: Portrait) -> Floats:
 
 def keypoint_counts(portrait: Portrait) -> Floats:
     """How many keypoints and edges the face has, and how JPEG changes that. Blending removes fine ones."""
-    face = align(portrait, _FACE)
+    face = align(portrait, FACE)
     inside = mask_of("face", face.points, face.pixels.shape).astype(np.uint8)
 
     def count(grey: Pixels) -> Floats:
@@ -78,7 +79,7 @@ def passport_features(portrait: Portrait) -> Floats:
 
 def sensor_noise(portrait: Portrait) -> Floats:
     """The spectrum of the noise residual in 4 x 4 cells: its level, and how it varies between cells."""
-    residual = noise_residual(_grey(align(portrait, _FACE).pixels))
+    residual = noise_residual(_grey(align(portrait, FACE).pixels))
     spectra = log_spectrum(cells(residual, 4))
     whole = spectra.reshape(len(spectra), -1)
     per_cell = np.column_stack([*np.quantile(whole, [0.1, 0.5, 0.9], axis=1), whole.std(1)])
@@ -91,9 +92,19 @@ def sensor_noise_difference(portrait: Portrait, live: Portrait) -> Floats:
     return np.concatenate([difference, np.abs(difference)])
 
 
-def residual_pyramid_lbp(portrait: Portrait) -> Floats:
-    """Uniform LBP in 3 x 3 cells, on a three-level Laplacian pyramid of the HSV noise residual."""
-    level = noise_residual(cv2.cvtColor(align(portrait, _FACE).pixels, cv2.COLOR_RGB2HSV_FULL))
+def learned_residual_lbp(portrait: Portrait, denoiser: Denoiser | None = None) -> Floats:
+    """Pyramid LBP of what a denoising network takes away, as brightness and two colour differences."""
+    noise = (denoiser or shipped_denoiser()).noise(align(portrait, FACE).pixels)
+    return _pyramid_lbp(cv2.cvtColor(np.ascontiguousarray(noise), cv2.COLOR_RGB2YCrCb))
+
+
+def wiener_residual_lbp(portrait: Portrait) -> Floats:
+    """The same of a Wiener filter's residual in HSV, for the model folders that hold no denoiser."""
+    return _pyramid_lbp(noise_residual(cv2.cvtColor(align(portrait, FACE).pixels, cv2.COLOR_RGB2HSV_FULL)))
+
+
+def _pyramid_lbp(level: Floats) -> Floats:
+    """Uniform LBP in 3 x 3 cells, on each of three levels of a Laplacian pyramid."""
     histograms = []
     for _ in range(3):
         coarser = cv2.pyrDown(level)

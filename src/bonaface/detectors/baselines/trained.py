@@ -14,8 +14,11 @@ from bonaface.detectors.baselines.classifiers import (
     network_view,
     open_classifier,
 )
-from bonaface.detectors.baselines.methods import ENSEMBLE, METHODS
-from bonaface.errors import ModelError, UsageError
+from bonaface.detectors.baselines.demorphing import Demorpher, portraits_of, stored_faces
+from bonaface.detectors.baselines.denoiser import DENOISER_FILE, Denoiser
+from bonaface.detectors.baselines.methods import ENSEMBLE, METHODS, RESIDUAL_LBP
+from bonaface.detectors.baselines.morph_features import wiener_residual_lbp
+from bonaface.errors import ModelError, OutdatedModelError, UsageError
 from bonaface.face import Portrait
 from bonaface.metrics.odds import log_odds, probability
 from bonaface.models.card import CARD_FILE, ModelCard, Task
@@ -67,6 +70,16 @@ class TrainedNetwork(Trained):
         return float(probability(margins.mean())), view, heat_map.astype(np.float32)
 
 
+@dataclass(frozen=True)
+class TrainedDemorpher(Trained):
+    demorpher: Demorpher
+
+    def restore(self, portrait: Portrait, live: Portrait) -> Pixels:
+        """The face of the photo's other contributor, as the network sees it."""
+        restored = self.demorpher.restore(*portraits_of(stored_faces(portrait, live)))
+        return cv2.resize(restored.pixels, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+
+
 def load_trained(folder: Path) -> Trained:
     card = TrainedCard.read(folder / CARD_FILE)
     read = partial(card.weights, folder)
@@ -79,15 +92,24 @@ def load_trained(folder: Path) -> Trained:
     if card.method not in METHODS:
         raise ModelError(f"{folder} holds a model of the method '{card.method}', which this release lacks.")
     method = METHODS[card.method]
-    classifier = open_classifier(method.classifier, read)
+    classifier, features = open_classifier(method.classifier, read), method.features
+    if card.method == RESIDUAL_LBP:
+        own = DENOISER_FILE in card.files
+        features = partial(features, denoiser=Denoiser(read(DENOISER_FILE))) if own else wiener_residual_lbp
 
     def margin(portrait: Portrait, live: Portrait | None) -> float:
         if method.task != "differential":
-            return classifier(method.features(portrait))
+            return classifier(features(portrait))
         if live is None:
             raise UsageError(f"{card.method} needs a live photo beside each document photo.")
-        return classifier(method.features(portrait, live))
+        return classifier(features(portrait, live))
 
+    if isinstance(classifier, Demorpher):
+        if card.settings.get("matcher") != classifier.matcher.identity:
+            raise OutdatedModelError(
+                f"{folder} was trained with a matcher that has been replaced. Run 'bonaface train' again."
+            )
+        return TrainedDemorpher(card, margin, classifier)
     return (
         TrainedNetwork(card, margin, classifier) if isinstance(classifier, Network) else Trained(card, margin)
     )

@@ -1,8 +1,6 @@
 """Fitting the methods that stand on pretrained networks."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,29 +15,17 @@ from bonaface.models.card import sha256
 from bonaface.models.packing import ARRAYS_FILE, pack
 from bonaface.models.runtime import OnnxModel
 from bonaface.training.baselines.backbones import Backbone, Classifier, MarginMap
+from bonaface.training.baselines.epochs import History, run_epochs
 from bonaface.training.baselines.estimators import procrc
 from bonaface.training.baselines.feature_store import load_array, save_array
-from bonaface.training.baselines.progress import counted, say
+from bonaface.training.baselines.progress import counted
 from bonaface.training.baselines.settings import NetworkSettings
-from bonaface.training.networks import best_device, export_onnx, fast_precision, resume, save_checkpoint
+from bonaface.training.networks import best_device, export_onnx, fast_precision
 
 _BATCH = 32
 
 Example = tuple[Path, bool]
 """The file with a photo's `network_view`, and whether it is an attack."""
-
-
-@dataclass(slots=True)
-class History:
-    """Loss and accuracy after each epoch. It is checkpointed, so a resumed run's curves are whole."""
-
-    epochs: list[dict[str, float]] = field(default_factory=list)
-
-    def state_dict(self) -> Any:
-        return self.epochs
-
-    def load_state_dict(self, state: Any, /) -> None:
-        self.epochs = state
 
 
 def fit_procrc(examples: Sequence[Example], settings: NetworkSettings) -> dict[str, bytes]:
@@ -75,22 +61,14 @@ def fine_tune(
     train, validation = tuner.run_frozen_blocks(train), tuner.run_frozen_blocks(validation)
 
     optimiser = torch.optim.Adam([each for each in network.parameters() if each.requires_grad], fused=True)
-    history = History()
-    parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "history": history}
-    for epoch in range(resume(checkpoint, checkpoint.stem, parts), settings.epochs):
-        # Seeding each epoch makes a resumed run the same as one that was never stopped.
-        random = np.random.default_rng([seed, epoch])
-        torch.manual_seed(int(random.integers(2**32)))
-        slowing = (1 + math.cos(math.pi * epoch / settings.epochs)) / 2 if settings.decay else 1
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * slowing
+
+    def run_epoch(random: np.random.Generator) -> dict[str, float]:
         figures = tuner.run_epoch([train[place] for place in random.permutation(len(train))], optimiser)
         if validation:
             figures |= {f"validation_{name}": value for name, value in tuner.run_epoch(validation).items()}
-        history.epochs.append({"epoch": epoch + 1, **figures})
-        save_checkpoint(checkpoint, epoch + 1, checkpoint.stem, parts)
-        shown = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items())
-        say(f"Epoch {epoch + 1} of {settings.epochs}: {shown}")
+        return figures
 
+    history = run_epochs(run_epoch, {"network": network}, optimiser, settings, seed, checkpoint)
     files = {
         classifiers.NETWORK_FILE: export_onnx(MarginMap(network), probe),
         classifiers.STATE_FILE: pack(

@@ -1,22 +1,26 @@
 """Fitting one method to a plan, and scoring the rows that it did not learn from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bonaface.detectors.baselines import METHODS
+from bonaface.datasets import Entry
 from bonaface.detectors.baselines.classifiers import open_classifier
+from bonaface.detectors.baselines.demorphing import Demorpher, portraits_of, stored_faces
+from bonaface.detectors.baselines.denoiser import DENOISER_FILE, shipped_denoiser
+from bonaface.detectors.baselines.methods import DEMORPHER, METHODS, RESIDUAL_LBP
 from bonaface.errors import UsageError
 from bonaface.metrics.odds import probability
 from bonaface.models.packing import ARRAYS_FILE, pack
 from bonaface.training.baselines.estimators import fit_arrays
-from bonaface.training.baselines.feature_store import FeatureStore, Measure
+from bonaface.training.baselines.feature_store import FeatureStore, Measure, load_array
 from bonaface.training.baselines.partial_morphs import partial_morph_view, with_carriers
 from bonaface.training.baselines.progress import counted, say
-from bonaface.training.baselines.protocols import Fold, Plan, Rows
-from bonaface.training.baselines.score_files import Result, Scored
+from bonaface.training.baselines.protocols import Fold, Plan, Rows, people_in
+from bonaface.training.baselines.score_files import LIKENESS_COLUMNS, Result, Scored
 from bonaface.training.baselines.settings import Settings
 
 _FAULTS_SHOWN = 3
@@ -33,9 +37,13 @@ class Learner:
     store: FeatureStore
     checkpoint: Path
     _curves: Sequence[dict[str, float]] = field(default=(), init=False)
+    _offered: Rows = field(default=(), init=False)
+    _listed: Rows = field(default=(), init=False)
+    """The plan's training rows, and all its rows, with those that the method cannot score."""
 
     def run(self, plan: Plan) -> Result:
         """With several folds, the threshold comes from all of them and the model learns from every row."""
+        self._offered, self._listed = plan.train, [*plan.known, *plan.test]
         plan = plan.keeping(self._measured(plan.known))
         if not self._can_learn(plan.train):
             needs = "two bona fide rows" if METHODS[self.name].is_one_class else "bona fide and attack rows"
@@ -74,11 +82,57 @@ class Learner:
 
     def _fit(self, fold: Fold) -> dict[str, bytes]:
         method, measure = METHODS[self.name], measure_of(self.name)
+        if self.name == DEMORPHER:
+            return self._fit_demorpher(fold)
         if method.needs_torch:
             return self._fit_networks(fold)
         features = np.stack([self.store.load(measure, row) for row in fold.train])
         attack = np.array([row.is_attack for row in fold.train])
-        return {ARRAYS_FILE: pack(fit_arrays(method.classifier, features, attack, self.settings.seed))}
+        files = {ARRAYS_FILE: pack(fit_arrays(method.classifier, features, attack, self.settings.seed))}
+        return files | {DENOISER_FILE: shipped_denoiser().onnx} if self.name == RESIDUAL_LBP else files
+
+    def _fit_demorpher(self, fold: Fold) -> dict[str, bytes]:
+        from bonaface.training.baselines.demorphing import Examples, fit_demorpher
+
+        pair = partial(self.store.file, measure_of(self.name))
+        held_back = people_in(fold.validation) - people_in(fold.train)
+        faces = self._single_faces([row for row in self._offered if held_back.isdisjoint(people_in([row]))])
+        by_subject = {row.subject: file for row, file in faces if row.subject}
+        examples = Examples(
+            genuine=[(pair(row), _person(row)) for row in fold.train if not row.is_attack],
+            morphs=[
+                (pair(row), by_subject[row.second_subject])
+                for row in fold.train
+                if row.is_attack and row.second_subject in by_subject
+            ],
+            faces=[(file, _person(row)) for row, file in faces],
+        )
+        settings = self.settings.network.for_method(self.name)
+        files, history = fit_demorpher(examples, settings, self.settings.seed, self.checkpoint)
+        self._curves = history.epochs
+        return files
+
+    def _single_faces(self, rows: Rows) -> list[tuple[Entry, Path]]:
+        """The bona fide rows with the files of their faces, whether they have a live photo or not."""
+        single, genuine = Measure(stored_faces), [row for row in rows if not row.is_attack]
+        self.store.fill([single], genuine)
+        return [(row, self.store.file(single, row)) for row in genuine if self.store.has(single, row)]
+
+    def _with_likeness(self, demorpher: Demorpher, scored: list[Scored]) -> list[Scored]:
+        """Add how like the accomplice each morph is, and its restored face, where their photo is listed."""
+        wanted = {each.row.second_subject for each in scored if each.row.is_attack} - {""}
+        faces = self._single_faces([row for row in self._listed if row.subject in wanted])
+        accomplices = {row.subject: file for row, file in faces}
+
+        def extended(each: Scored) -> Scored:
+            if each.score is None or not each.row.is_attack or each.row.second_subject not in accomplices:
+                return each
+            photo, live = portraits_of(self.store.load(measure_of(self.name), each.row))
+            (hidden,) = portraits_of(load_array(accomplices[each.row.second_subject]))
+            found = (demorpher.similarity(face, hidden) for face in (photo, demorpher.restore(photo, live)))
+            return replace(each, more=dict(zip(LIKENESS_COLUMNS, found, strict=True)))
+
+        return list(map(extended, scored))
 
     def _fit_networks(self, fold: Fold) -> dict[str, bytes]:
         from bonaface.training.baselines import fine_tuning
@@ -92,9 +146,9 @@ class Learner:
         if METHODS[self.name].classifier == "procrc":
             return fine_tuning.fit_procrc(train, settings)
         if settings.partial_morphs:
-            morphs, partial = with_carriers(fold.train), Measure(partial_morph_view, paired=True)
-            self.store.fill([partial], morphs)
-            train += examples(morphs, partial)
+            morphs, view = with_carriers(fold.train), Measure(partial_morph_view, paired=True)
+            self.store.fill([view], morphs)
+            train += examples(morphs, view)
         files, history = fine_tuning.fine_tune(
             train, validation, settings, self.settings.seed, self.checkpoint
         )
@@ -107,9 +161,14 @@ class Learner:
             open_classifier(METHODS[self.name].classifier, files.__getitem__),
             measure_of(self.name),
         )
-        return [
+        scored = [
             Scored(row, float(probability(margin(self.store.load(measure, row)))))
             if self.store.has(measure, row)
             else Scored(row, None, self.store.fault(row))
             for row in counted(rows, "Scoring")
         ]
+        return self._with_likeness(margin, scored) if isinstance(margin, Demorpher) else scored
+
+
+def _person(row: Entry) -> str:
+    return row.subject or str(row.path)

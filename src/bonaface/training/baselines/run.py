@@ -14,9 +14,11 @@ from bonaface import __version__
 from bonaface.datasets import Entry, keyword
 from bonaface.detectors.baselines import METHODS, TrainedCard, load_trained
 from bonaface.detectors.baselines.classifiers import WEIGHTS_FILES, open_classifier
-from bonaface.detectors.baselines.methods import ENSEMBLE
+from bonaface.detectors.baselines.demorphing import MATCHER
+from bonaface.detectors.baselines.methods import DEMORPHER, ENSEMBLE
 from bonaface.errors import BonafaceError, UsageError
 from bonaface.evaluation.data_sets import open_data_set
+from bonaface.face.matcher import load_matcher
 from bonaface.files import check_output_folder, write_atomically
 from bonaface.metrics import samples_needed, threshold_for_bpcer
 from bonaface.metrics.odds import log_odds, probability
@@ -26,6 +28,7 @@ from bonaface.training.baselines import score_files
 from bonaface.training.baselines.estimators import ensemble_weights
 from bonaface.training.baselines.feature_store import FeatureStore
 from bonaface.training.baselines.fitting import Learner, measure_of
+from bonaface.training.baselines.presets import preset_plans
 from bonaface.training.baselines.progress import say
 from bonaface.training.baselines.protocols import Plan, leave_species_out, make_plan, marked_as_test
 from bonaface.training.baselines.score_files import Scored
@@ -44,15 +47,11 @@ def train(method: str, manifest: Path, out: Path, settings: Settings | None = No
     settings = check_settings(method, settings or Settings())
     for folder in filter(None, (out, settings.cache)):
         check_output_folder(folder, replaces=bool)  # `_claim` looks at the files that a run would replace.
-    read = partial(_labelled_rows, captures=task_of(method, settings) == "liveness")
+    if settings.preset:
+        plans = {out / name: plan for name, plan in preset_plans(manifest, settings).items()}
+    else:
+        plans = _plans(method, manifest, out, settings)
     sources = (manifest, *settings.add)
-    other_set = marked_as_test(read(settings.test)) if settings.test else ()
-    plans = {out: make_plan([row for each in sources for row in read(each)], settings, other_set)}
-    if settings.protocol == "leave-one-species-out":
-        for place, (species, plan) in enumerate(leave_species_out(plans[out]).items()):
-            plain = "".join(letter for letter in keyword(species) if letter.isalnum() or letter == "_")[:40]
-            folder = out / f"without-{plain}"
-            plans[out / f"{folder.name}-{place}" if folder in plans else folder] = plan
     store = FeatureStore(settings.cache or out / _UNFINISHED, settings.workers)
     run = _Run(" and ".join(each.resolve().name for each in sources), settings, store)
     for folder, plan in plans.items():
@@ -61,8 +60,22 @@ def train(method: str, manifest: Path, out: Path, settings: Settings | None = No
     return list(plans)
 
 
-def _labelled_rows(source: Path, *, captures: bool) -> list[Entry]:
-    rows = list(open_data_set(source, require=["label"], captures=captures))
+def _plans(method: str, manifest: Path, out: Path, settings: Settings) -> dict[Path, Plan]:
+    captures = task_of(method, settings) == "liveness"
+    read = partial(_labelled_rows, captures=captures, ignore=settings.ignore_columns if captures else None)
+    other_set = marked_as_test(read(settings.test)) if settings.test else ()
+    rows = [row for each in (manifest, *settings.add) for row in read(each)]
+    plans = {out: make_plan(rows, settings, other_set)}
+    if settings.protocol == "leave-one-species-out":
+        for place, (species, plan) in enumerate(leave_species_out(plans[out]).items()):
+            plain = "".join(letter for letter in keyword(species) if letter.isalnum() or letter == "_")[:40]
+            folder = out / f"without-{plain}"
+            plans[out / f"{folder.name}-{place}" if folder in plans else folder] = plan
+    return plans
+
+
+def _labelled_rows(source: Path, *, captures: bool, ignore: Sequence[str] | None) -> list[Entry]:
+    rows = list(open_data_set(source, require=["label"], captures=captures, ignore=ignore))
     if unlabelled := next((row for row in rows if row.label is None), None):
         raise UsageError(
             f"{unlabelled.path} has no class. Sort the files into bona_fide/ and attack/, or give a manifest."
@@ -167,7 +180,9 @@ class _Run:
         if method == ENSEMBLE or not METHODS[method].needs_torch:
             return {"seed": self.settings.seed}
         network = self.settings.network.for_method(method)
-        chosen = asdict(network) if METHODS[method].classifier == "network" else {}
+        chosen = asdict(network) if METHODS[method].classifier != "procrc" else {}
+        if method == DEMORPHER:  # Its threshold holds only for this matcher's similarities.
+            chosen["matcher"] = load_matcher(MATCHER).identity
         return {"seed": self.settings.seed, **chosen, "backbones": list(network.backbones)}
 
     def _digest(self, method: str, plan: Plan) -> str:

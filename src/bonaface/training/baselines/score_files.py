@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
@@ -21,6 +21,7 @@ TEST_FILE = "test-scores.csv"
 CURVES_FILE = "training-curves.csv"
 CURVES_PICTURE = "training-curves.png"
 FILES = (VALIDATION_FILE, TEST_FILE, CURVES_FILE, CURVES_PICTURE)
+LIKENESS_COLUMNS = ("morph_to_accomplice", "restored_to_accomplice")
 
 # A score file can serve as a manifest, and what it says of its own detector and place is not carried over.
 _OF_ANOTHER_RUN = ("model", "task", "threshold", "decision", "outcome", "reasons", "relative_to")
@@ -31,6 +32,8 @@ class Scored:
     row: Entry
     score: float | None
     error: str = ""
+    more: Mapping[str, float] = field(default_factory=dict)
+    """Further columns of the score file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +95,18 @@ def summary(folder: Path) -> Iterator[str]:
             figures.append(f"{failed} not scored")
         if figures:
             yield f"  {part}: {', '.join(figures)}"
+        if len(found := likeness(scored)):
+            before, after = found.mean(0)
+            yield (
+                f"    similarity to the accomplice: {before:.3f} for the morph, {after:.3f} for the restored "
+                f"face, which is closer in {(found[:, 1] > found[:, 0]).sum()} of {len(found)}"
+            )
+
+
+def likeness(scored: Sequence[Scored]) -> Floats:
+    """A row of `LIKENESS_COLUMNS` for each morph that has them."""
+    rows = ([each.row.cells.get(name) for name in LIKENESS_COLUMNS] for each in scored)
+    return np.array([row for row in rows if all(row)], float)
 
 
 def _key(row: Entry) -> tuple[str, str | None]:
@@ -102,9 +117,13 @@ def _write_scores(file: Path, scored: Sequence[Scored]) -> None:
     def cells(each: Scored) -> dict[str, object]:
         sources = {"path": each.row.path, "live": each.row.live}
         moved = {name: way_to(path, file.parent) for name, path in sources.items() if path}
-        kept = {name: cell for name, cell in each.row.cells.items() if name and name not in _OF_ANOTHER_RUN}
+        kept = {
+            name: cell
+            for name, cell in each.row.cells.items()
+            if name and name not in (*_OF_ANOTHER_RUN, *LIKENESS_COLUMNS)
+        }
         truth = {"label": each.row.label, "species": each.row.species}
-        return {**kept, **moved, **truth, "score": each.score, "error": each.error}
+        return {**kept, **moved, **truth, "score": each.score, "error": each.error, **each.more}
 
     rows = [cells(each) for each in scored]
     write_table(file, list(dict.fromkeys(chain(["path", "label"], *rows, ["score"]))), rows)
@@ -113,8 +132,9 @@ def _write_scores(file: Path, scored: Sequence[Scored]) -> None:
 def _draw(curves: Sequence[Mapping[str, float]]) -> bytes:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3), layout="constrained")
-    for axes, name in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
+    names = [name for name in ("loss", "accuracy") if name in curves[0]]
+    figure = Figure(figsize=(4 * len(names), 3), layout="constrained")
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
         for label, column in (("training", name), ("validation", f"validation_{name}")):
             if column in curves[0]:
                 axes.plot(

@@ -4,18 +4,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from bonaface.detectors.baselines.methods import ENSEMBLE, METHODS
+from bonaface.detectors.baselines.methods import DEMORPHER, ENSEMBLE, METHODS
 from bonaface.errors import UsageError, require
 from bonaface.models.card import Task
 
 Protocol = Literal["within", "across", "leave-one-species-out"]
+Preset = Literal["pooled-intra", "pooled-inter", "oulu-1", "oulu-2", "oulu-3", "oulu-4"]
 
 _BACKBONES = ("resnet18.a1_in1k", "efficientnet_b0.ra_in1k")
+_READ_BY = {
+    **dict.fromkeys(("layers", "partial_morphs"), ("finetune",)),
+    **dict.fromkeys(("epochs", "learning_rate", "decay"), ("finetune", DEMORPHER)),
+    "adversarial": (DEMORPHER,),
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NetworkSettings:
-    """For `finetune`; `procrc` reads `backbones` alone, and `resnet50` is a fixed recipe."""
+    """For `finetune`. `demorph-autoencoder` reads the schedule, and `procrc` reads `backbones` alone."""
 
     backbones: tuple[str, ...] = ()
     layers: int = 20
@@ -25,13 +31,17 @@ class NetworkSettings:
     decay: bool = True
     """Lower the learning rate from epoch to epoch, along half a cosine."""
     partial_morphs: bool = False
+    adversarial: bool = False
+    """For `demorph-autoencoder`: also learn to fool a second network that looks for restored faces."""
 
     def for_method(self, name: str) -> "NetworkSettings":
         if name == "resnet50":
             return NetworkSettings(backbones=("resnet50.tv_in1k",), learning_rate=1e-4, decay=False)
         if name == "procrc":
             return NetworkSettings(backbones=self.backbones or _BACKBONES)
-        return replace(self, backbones=(self.backbones or _BACKBONES)[:1])
+        if name == DEMORPHER:
+            return replace(self, backbones=(), layers=0, partial_morphs=False)
+        return replace(self, backbones=(self.backbones or _BACKBONES)[:1], adversarial=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +52,9 @@ class Settings:
     """The other data set of the protocol "across"."""
     add: tuple[Path, ...] = ()
     """Further manifests to learn from, such as captures that were flagged and then labelled."""
+    preset: Preset | None = None
+    """One of the unknown-attack paper's protocols, on data sets in their official layouts."""
+    ignore_columns: tuple[str, ...] = ()
     allow_shared_people: bool = False
     task: Task | None = None
     false_alarm_rate: float = 0.01
@@ -57,6 +70,10 @@ def check_settings(method: str, settings: Settings) -> Settings:
     """Fill in what follows from the rest, and refuse what would be ignored."""
     if settings.members and method != ENSEMBLE:
         raise UsageError("--member is for the method 'ensemble'.")
+    if settings.preset:
+        if settings.protocol or settings.test or settings.add or settings.task not in (None, "liveness"):
+            raise UsageError("A preset sets the protocol, the task and the data: leave those options out.")
+        settings = replace(settings, task="liveness")
     members = tuple(dict.fromkeys(settings.members)) or _classical(settings.task or "morph")
     names = members if method == ENSEMBLE else (method,)
     for name in names:
@@ -86,10 +103,11 @@ def _classical(task: Task) -> tuple[str, ...]:
 
 
 def _check_network(names: tuple[str, ...], network: NetworkSettings) -> None:
-    if "finetune" not in names and replace(network, backbones=()) != NetworkSettings():
-        raise UsageError(
-            "--layers, --epochs, --learning-rate and --partial-morphs are for the method 'finetune'."
-        )
+    for setting, methods in _READ_BY.items():
+        if getattr(network, setting) != getattr(NetworkSettings(), setting) and not {*names} & {*methods}:
+            raise UsageError(
+                f"--{setting.replace('_', '-')} is for the method {' or '.join(map(repr, methods))}."
+            )
     wanted = 2 if "procrc" in names else 1 if "finetune" in names else 0
     if len(network.backbones) not in (0, wanted):
         raise UsageError(
