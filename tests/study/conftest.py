@@ -1,3 +1,4 @@
+import shutil
 from itertools import product
 
 import numpy as np
@@ -31,3 +32,23 @@ def built(manifest, tmp_path_factory):
     """A study of eight pairs and its folder, which no test may change."""
     folder = tmp_path_factory.mktemp("study")
     return build_study(manifest, folder, pairs=8), folder
+
+
+@pytest.fixture
+def study(built):
+    return built[0]
+
+
+@pytest.fixture
+def folder(built, tmp_path):
+    return shutil.copytree(built[1], tmp_path / "study")
+
+
+@pytest.fixture(scope="package")
+def training(manifest, tmp_path_factory):
+    """A training study with a control arm, of two faces a part. Each of nine photos stands for a person."""
+    folder = tmp_path_factory.mktemp("training")
+    rows = [{"path": manifest.with_name(f"{at}.jpg"), "subject": at} for at in range(10, 19)]
+    write_table(folder / "people.csv", ["path", "subject"], rows)
+    study = build_study(folder / "people.csv", folder / "study", task="training", control=True, pairs=6)
+    return study, folder / "study"

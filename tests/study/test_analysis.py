@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -29,9 +30,9 @@ FOUR = answers("p1", "A") + answers("p2", "A", morph=(1, 4, 2, 5)) + answers("p3
 def analysed(tmp_path, monkeypatch):
     monkeypatch.setattr(analysis_module, "estimate_power", lambda design: estimate_power(design, runs=10))
 
-    def analyse(text, *arguments):
+    def analyse(text, *arguments, **options):
         (tmp_path / "answers.csv").write_text(text, encoding="utf-8")
-        return analyse_study(tmp_path / "answers.csv", *arguments)
+        return analyse_study(tmp_path / "answers.csv", *arguments, **options)
 
     return analyse
 
@@ -82,7 +83,7 @@ def test_whoever_is_left_out_of_the_anova_is_named(analysed):
     others = (
         answers("shy", "") + answers("lone", "C") + answers("quit", "A", ["A"]) + "p1,A,A,morph,true,NA\n"
     )
-    result = analysed(HEADER + FOUR + others)
+    result = analysed(HEADER + FOUR + others, include_unfinished=True)
     assert (result.participants, result.participants_in_anova) == (7, 4)
     assert result.anova == analysed(HEADER + FOUR).anova
     for words in (
@@ -92,6 +93,49 @@ def test_whoever_is_left_out_of_the_anova_is_named(analysed):
         "without a response",
     ):
         assert words in " ".join(result.notes)
+
+
+def test_only_those_who_finished_are_analysed(analysed):
+    early = "quit,A,A,morph,true,1\nquit,A,A,morph,false,5\n"
+    blank = "blank,B,A,morph,true,1\n" + "blank,B,A,morph,false,\n" * 15
+    result, clean = analysed(HEADER + FOUR + early + blank), analysed(HEADER + FOUR)
+    assert (result.participants, result.unfinished, result.means) == (4, 2, clean.means)
+    assert result.notes[0] == "Participants who did not finish are left out (2: quit, blank)."
+    assert analysed(HEADER + FOUR + early, include_unfinished=True).participants == 5
+
+
+def test_a_doubled_or_a_dropped_row_does_not_make_anyone_unfinished(analysed):
+    rows = FOUR + answers("p5", "A") * 2 + answers("p6", "B").partition("\n")[2]
+    assert analysed(HEADER + rows).unfinished == 0
+
+
+@pytest.mark.parametrize(("name", "copies"), [("Another group", 1), ("None of these", 2)])
+def test_a_stray_group_has_no_weight_in_the_anova_unless_it_is_asked_for(analysed, name, copies):
+    rows = HEADER + "".join(re.sub(r"(?m)^p", f"p{at}-", FOUR) for at in range(copies))
+    stray = answers("o1", name, morph=(1, 1, 5, 5)) + answers("o2", name, morph=(5, 5, 1, 1))
+    result = analysed(rows + stray)
+    assert result.anova == analysed(rows).anova
+    assert "no faces in the study, unless --group names them (2: o1, o2)" in result.notes[0]
+    assert analysed(rows + stray, groups=["a", name]).participants_in_anova == 2 * copies + 2
+    with pytest.raises(UsageError, match="No participant is in the group 'C'"):
+        analysed(rows, groups=["C"])
+
+
+def test_groups_of_another_kind_than_the_faces_are_all_compared(analysed):
+    rows = "".join(answers(f"p{at}", "students" if at > 1 else "officers") for at in range(12))
+    assert analysed(HEADER + rows).participants_in_anova == 12
+
+
+def test_without_same_identity_morphs_the_baselines_stand_in(analysed, tmp_path):
+    rows = FOUR.replace("morph,false,3", "morph,false,2").splitlines(keepends=True)
+    result = analysed(HEADER + "".join(row for row in rows if "morph,true" not in row))
+    # Same pairs were rated 1 and 2, and morphs 2 and 5: of four comparisons, one is a tie.
+    assert result.auc_by_image_type == {"baseline": 1, "morph": 0.875}
+    assert result.same_identity_accuracy_by_image_type["morph"] is None
+    assert (result.participants_in_anova, result.power) == (4, None)
+    assert "no same-identity morphs" in result.notes[0]
+    json.dumps(result.to_dict(), allow_nan=False)
+    write_study_report(tmp_path / "report.html", result)
 
 
 @pytest.mark.parametrize("rows", ["p,,A,morph,true,1\n", answers("p", "A"), answers("p", "", ["A"]) * 2])

@@ -15,6 +15,7 @@ from bonaface.study import stimuli
 from bonaface.study.building import build_study
 from bonaface.study.design import draw_pairings, seen_twice
 from bonaface.study.folder import read_study
+from bonaface.study.matcher_scores import match_study
 from bonaface.study.people import Person, Selection, read_people
 
 
@@ -31,8 +32,8 @@ def crowd(groups="AB", count=40, photos=3):
     ]
 
 
-def draw(people, pairs=None, seed=0):
-    return draw_pairings(people, pairs, np.random.default_rng(seed))
+def draw(people, pairs=None, seed=0, task="matching"):
+    return draw_pairings(people, pairs, np.random.default_rng(seed), task)
 
 
 @pytest.mark.parametrize(("groups", "pairs"), [("A", 64), ("AB", 64), ("ABC", 72), ("ABCDEFGHI", 72)])
@@ -88,6 +89,40 @@ def test_a_shortage_names_each_cell_and_what_it_lacks():
         draw([replace(each, age_band=each.subject) for each in crowd()])
     with pytest.raises(UsageError, match="multiple of 16"):
         draw(crowd(), 60)
+
+
+@pytest.mark.parametrize(("pairs", "each"), [(None, 4), (24, 2), (32, 2), (48, 4)])
+def test_with_two_photos_a_person_the_cell_that_needs_three_is_left_out(pairs, each):
+    cells = Counter((at.person.group, at.person.gender, at.condition) for at in draw(crowd(photos=2), pairs))
+    assert list(cells.values()) == [each] * 12
+    assert max(condition.photos for *_, condition in cells) == 2
+
+
+def test_a_shortage_names_options_that_would_do():
+    enough = crowd("AB", 8, photos=2)
+    with pytest.raises(UsageError, match=r'enough for: --group "A" --group "B" --pairs 24$'):
+        draw(enough + crowd("C", 1, photos=2))
+    assert len(draw(enough, 24)) == 24
+
+
+@pytest.mark.parametrize(("task", "cells", "each"), [("detection", 8, 8), ("training", 24, 3)])
+def test_single_faces_are_balanced_and_nobody_recurs(task, cells, each):
+    faces = draw(crowd(count=30, photos=1), task=task)
+    counts = Counter((at.person.group, at.person.gender, at.set, at.condition) for at in faces)
+    assert list(counts.values()) == [each] * cells
+    assert not seen_twice(faces)
+    for face in faces:
+        assert len(face.photos) == (2 if face.condition.image_type == "morph" else 1)
+        assert face.person.age_band == (face.partner or face.person).age_band
+
+
+def test_a_build_from_two_photos_says_what_it_left_out(manifest, tmp_path):
+    rows = "".join(f"{manifest.with_name(f'{at}.jpg')},{at // 2}\n" for at in range(10))
+    (tmp_path / "people.csv").write_text(f"path,subject\n{rows}")
+    notes = []
+    study = build_study(tmp_path / "people.csv", tmp_path / "study", pairs=4, on_note=notes.append)
+    assert "same-identity morphs is left out, and there are 3 pairs" in " ".join(notes)
+    assert None not in match_study(study, tmp_path / "study").auc_by_image_type.values()
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import re
 import shutil
@@ -11,22 +12,10 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
-from bonaface.errors import InputError, TableError
+from bonaface.errors import InputError, TableError, UsageError
 from bonaface.study.analysis import analyse_study
 from bonaface.study.app import create_app
 from bonaface.study.sessions import Sessions
-
-TOKEN = "a-token-of-enough-length"
-
-
-@pytest.fixture
-def study(built):
-    return built[0]
-
-
-@pytest.fixture
-def folder(built, tmp_path):
-    return shutil.copytree(built[1], tmp_path / "study")
 
 
 def rows(path):
@@ -57,7 +46,7 @@ def served(folder, *words, **variables):
 
 def test_nothing_sent_tells_one_trial_from_another(study, folder):
     client = join(create_app(study, folder))
-    sent = [client.get(path).text for path in ("/", "/task.js", "/task.css", "/api/session")]
+    sent = [client.get(path).text for path in ("/", "/task.js", "/sending.js", "/task.css", "/api/session")]
     headers, pictures = set(), set()
     for position in range(1, 9):
         for side in ("left", "right"):
@@ -149,11 +138,11 @@ def test_answers_are_never_added_to_another_table(study, folder):
 def test_answers_can_be_analysed_after_the_pictures_are_deleted(study, folder):
     answer(join(create_app(study, folder)), 1)
     shutil.rmtree(folder / "stimuli")
-    result = analyse_study(folder)
+    result = analyse_study(folder, include_unfinished=True)
     assert (result.participants, result.matcher) == (1, None)
     assert "matcher's AUC is missing" in result.notes[-1]
     with pytest.raises(InputError, match="t001-left"):
-        analyse_study(folder, folder)
+        analyse_study(folder, folder, include_unfinished=True)
 
 
 def test_another_address_needs_a_token(cli, tmp_path):
@@ -171,70 +160,57 @@ def test_a_folder_takes_one_server_at_a_time(cli, folder):
         assert address
 
 
-def begin(page, group):
-    page.get_by_role("checkbox").check()
-    page.get_by_role("button", name="Continue").click()
-    page.get_by_label(group).check()
-    page.get_by_role("button", name="Start").click()
-
-
-def shown_trial(page, study, folder, position):
-    """The scripted participant knows the answers, by finding the picture in the study's folder."""
-    picture = page.locator(f"#pair img[src^='/api/trials/{position}/right']")
-    content = page.request.get(page.url + picture.get_attribute("src")[1:]).body()
-    return next(
-        each for each in study.trials if content.startswith(each.picture(folder, "right").read_bytes())
-    )
-
-
-def test_a_scripted_participant_completes_the_study(browser, study, folder):
-    page, faults = browser(), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-    with served(folder) as url:
-        page.goto(url)
-        page.get_by_role("button", name="Continue").click()
-        assert page.get_by_text("Taking part is voluntary").is_visible()
-        begin(page, "<i>South")
-        for position in range(1, 9):
-            trial = shown_trial(page, study, folder, position)
-            if position == 4:
-                assert len(rows(folder / "responses.csv")) == 3
-                page.reload()
-                assert shown_trial(page, study, folder, position) == trial
-            if trial.image_type == "morph":
-                page.keyboard.press("3")
-            else:
-                page.get_by_role("button", name="Sure they are").nth(
-                    0 if trial.same_identity else 1
-                ).dblclick()
-        page.get_by_role("textbox").fill("=1+1\nfine")
-        for choice in page.get_by_role("radio", name="Prefer not to say").all():
-            choice.check()
-        page.get_by_role("button", name="Finish").click()
-        page.get_by_role("button", name="Start for the next person").click()
-        page.get_by_role("checkbox").wait_for()
-    assert not faults
-    assert all(int(row["response_time_ms"]) > 0 for row in rows(folder / "responses.csv"))
-    assert rows(folder / "questionnaire.csv")[-1]["answer"] == "'=1+1 fine"
-    result = analyse_study(folder / "responses.csv")
-    assert result.auc_by_image_type == {"baseline": 1, "morph": 0.5}
-    assert result.responses.participant_groups == ("<i>South",)
-    assert len(result.matcher.similarities) == 8
-
-
-def test_practice_gives_feedback_behind_the_services_guards(browser, study, folder):
-    page = browser()
-    with served(folder, "--practice", BONAFACE_TOKEN=TOKEN) as url, httpx.Client(trust_env=False) as client:
-        signed = {"Authorization": f"Bearer {TOKEN}"}
+def test_the_command_serves_behind_the_services_guards(folder):
+    token = "a-token-of-enough-length"
+    with served(folder, "--practice", BONAFACE_TOKEN=token) as url, httpx.Client(trust_env=False) as client:
+        signed = {"Authorization": f"Bearer {token}"}
         assert client.get(url).status_code == 401
         assert client.get(url, headers=signed | {"Origin": "https://other.example"}).status_code == 403
-        page.goto(f"{url}?token={TOKEN}")
-        begin(page, "North")
-        for position, verdict in ((1, "Right"), (2, "Wrong")):
-            same = shown_trial(page, study, folder, position).same_identity
-            page.keyboard.press("2" if same == (verdict == "Right") else "4")
-            page.get_by_text(f"{verdict}.").wait_for()
-            page.keyboard.press("Enter")
-    assert len(rows(folder / "practice/responses.csv")) == 2
-    assert not list(folder.glob("*.csv"))
+        assert client.get(f"{url}api/session", headers=signed).json()["practice"]
+
+
+def test_a_changed_answer_is_told_that_the_first_counts(study, folder):
+    client = join(create_app(study, folder))
+    assert [answer(client, 1, response).json().get("kept") for response in (4, 4, 2)] == [None, None, 4]
+    assert [row["response"] for row in rows(folder / "responses.csv")] == ["4"]
+
+
+def test_while_nobody_has_finished_the_analysis_says_so(study, folder):
+    app = create_app(study, folder)
+    answer(join(app), 1)
+    join(app)
+    with pytest.raises(UsageError, match=r"has finished yet, of 2 who began.*--include-unfinished"):
+        analyse_study(folder)
+
+
+def reword(folder, options, version=2):
+    wording = json.loads((folder / "wording.json").read_text())
+    wording["self_identification"]["options"] = options
+    (folder / "wording.json").write_text(json.dumps(wording | {"format_version": version}))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["Northerner", "<i>South"], "no option of self_identification stands for the face group 'North'"),
+        ([{"text": "Northerner", "face_group": "Northerner"}], "there is no face group 'Northerner'"),
+        ([{"text": "Same", "face_group": "North"}, {"text": "Same", "face_group": None}], "the same text"),
+    ],
+)
+def test_options_that_lose_their_face_group_are_refused_before_anyone_answers(study, folder, options, cause):
+    reword(folder, options)
+    with pytest.raises(UsageError, match=cause):
+        create_app(study, folder)
+
+
+def test_answers_under_reworded_options_of_version_1_can_be_mended_afterwards(study, folder, caplog):
+    reword(folder, ["Up", "Down"], version=1)
+    app = create_app(study, folder)
+    assert "no option of self_identification" in caplog.text
+    for client in (join(app, "Up"), join(app, "Down")):
+        for position in range(1, 9):
+            answer(client, position)
+    shutil.rmtree(folder / "stimuli")
+    assert "There is no own-group advantage" in " ".join(analyse_study(folder).notes)
+    reword(folder, [{"text": "Up", "face_group": "North"}, {"text": "Down", "face_group": "<i>South"}], 1)
+    assert analyse_study(folder).own_group_advantage["morph"].participants == 2

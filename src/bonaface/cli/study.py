@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -30,7 +30,10 @@ Effect = Annotated[
 ]
 Participants = Annotated[int, typer.Option(min=2, max=10**5, metavar="N", help="In each group.")]
 Pairs = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="By default 64, or the nearest that balances.")
+    int | None,
+    typer.Option(
+        "--pairs", "--trials", min=1, metavar="N", help="By default 64, or the nearest that balances."
+    ),
 ]
 Auc = Annotated[float, typer.Option(metavar="AUC", help="The expected mean.")]
 
@@ -47,6 +50,13 @@ def build(
         Path, typer.Argument(help="Photos with subject, group, gender and age; or a folder.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")] = Path("study"),
+    task: Annotated[
+        Literal["matching", "detection", "training"],
+        typer.Option(help="Same person?; Is this a morph?; or the latter before and after training."),
+    ] = "matching",
+    control: Annotated[
+        bool, typer.Option("--control", help="In a training study, leave half of the people untrained.")
+    ] = False,
     pairs: Pairs = None,
     group_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="By default face_group, group, ethnicity or race.")
@@ -62,21 +72,24 @@ def build(
     ] = 10,
     seed: Seed = 0,
 ) -> None:
-    """Make a study's pairs of faces from your photos."""
+    """Make a study's trials from your photos."""
     from bonaface.study.building import build_study
-    from bonaface.study.folder import WORDING_FILE
     from bonaface.study.people import Selection
+    from bonaface.study.wording import WORDING_FILE
 
     study = build_study(
         manifest,
         out,
         Selection(group_column=group_column, groups=group or (), genders=gender or (), band_years=band_years),
+        task=task,
+        control=control,
         pairs=pairs,
         seed=seed,
         progress=lambda photos: with_progress(photos, lambda: photos),
         on_note=lambda note: tell(f"Note: {note}"),
     )
-    tell(f"Wrote {len(study.trials)} pairs to {out}. Face groups: {', '.join(study.face_groups)}.")
+    unit = "pairs" if task == "matching" else "faces"
+    tell(f"Wrote {len(study.trials)} {unit} to {out}. Face groups: {', '.join(study.face_groups)}.")
     tell(f"Look through {out / 'stimuli'}, and put your own consent text in {out / WORDING_FILE}.")
 
 
@@ -94,8 +107,8 @@ def run(
 ) -> None:
     """Serve the task to participants' browsers."""
     require("fastapi", "uvicorn", extra="server")
-    from bonaface.study.app import MAX_BODY_BYTES, create_app, records_folder
-    from bonaface.study.folder import RESPONSES_FILE, read_study
+    from bonaface.study.app import MAX_BODY_BYTES, create_app
+    from bonaface.study.folder import RESPONSES_FILE, read_study, records_folder
     from bonaface.study.sessions import sole_writer
     from bonaface.web import listening
 
@@ -113,17 +126,30 @@ def analyse(
         Path | None, typer.Option(metavar="DIR", help="The study's folder, to add the matcher's AUC.")
     ] = None,
     matcher: Matcher = None,
+    include_unfinished: Annotated[
+        bool, typer.Option("--include-unfinished", help="Also analyse those who stopped early.")
+    ] = False,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A participant group to compare. Repeatable.")
+    ] = None,
     effect: Effect = 0.05,
     as_json: Json = False,
     report: Report = None,
     export: Export = None,
 ) -> None:
-    """Give AUCs, the mixed ANOVA and the study's power."""
+    """Give AUCs with the mixed ANOVA and the study's power, or with the gain from training."""
     from bonaface.study.analysis import analyse_study
     from bonaface.study.sheets import sheets
 
     check_outputs(report, export, "study")
-    analysis = analyse_study(responses, study, matcher=matcher, effect=effect)
+    analysis = analyse_study(
+        responses,
+        study,
+        matcher=matcher,
+        effect=effect,
+        groups=group or (),
+        include_unfinished=include_unfinished,
+    )
     _show(analysis.to_dict() if as_json else None, sheets(analysis), analysis.notes)
     if report:
         from bonaface.study.report import write_study_report

@@ -1,6 +1,11 @@
-"""The study in a browser. A trial is known there only by its position, and all pictures are equally long."""
+"""The study in a browser. A trial is known there only by its position, and all pictures are equally long.
+
+A browser's tabs share one cookie, so on a shared computer it holds several people's secrets, and each tab
+names its own participant in every request.
+"""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,13 +15,16 @@ from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field
 
 from bonaface.errors import TooLargeError, UsageError
-from bonaface.study.folder import SCALE_POINTS, SIDES, WORDING_FILE, Question, Side, Study, Trial, Wording
+from bonaface.study.folder import SCALE_POINTS, Side, Study, records_folder
+from bonaface.study.pages import Pages
 from bonaface.study.sessions import NotSavedError, Participant, Sessions
+from bonaface.study.wording import WORDING_FILE, Question, Wording
 from bonaface.web.assets import Assets
 
 MAX_BODY_BYTES = 2**18
 
 _RESUME_WITHIN_S = 7 * 86400
+_MOST_SECRETS = 20
 _assets = Assets(Path(__file__).with_name("static"))
 _log = logging.getLogger(__name__)
 
@@ -25,7 +33,7 @@ State = dict[str, Any]
 
 class Enrolment(BaseModel):
     consent: Annotated[bool, Field(strict=True)]
-    group: Annotated[str, Field(max_length=200)] = ""
+    group: Annotated[str, Field(max_length=2000)] = ""
 
 
 class Answer(BaseModel, strict=True):
@@ -38,78 +46,79 @@ class Closing(BaseModel):
     answers: list[Annotated[str, Field(max_length=2000)]]
 
 
-def records_folder(folder: Path, *, practice: bool) -> Path:
-    """Answers given with feedback are kept apart from the study's own."""
-    return folder / "practice" if practice else folder
-
-
 def create_app(study: Study, folder: Path, *, practice: bool = False) -> FastAPI:
     """The app has no guards of its own: `listening.serve` adds them."""
-    wording, length = Wording.read(folder / WORDING_FILE), _longest_picture(study, folder)
-    sessions = Sessions(study, records_folder(folder, practice=practice))
+    wording, length = _checked_wording(study, folder), _longest_picture(study, folder)
+    sessions = Sessions(study, records_folder(folder, practice=practice), practice=practice)
+    pages = Pages(study, wording, practice)
     cookie = f"{'practice' if practice else 'study'}-{study.id}"
     app = FastAPI(openapi_url=None)
     for kind in (RequestValidationError, NotSavedError, TooLargeError):
         app.add_exception_handler(kind, _refuse)
 
-    def visitor(request: Request) -> Participant | None:
-        return sessions.find(request.cookies.get(cookie, ""))
+    def held(request: Request) -> dict[str, Participant]:
+        """This browser's participants by their secrets, the latest first."""
+        secrets = request.cookies.get(cookie, "").split(".")[:_MOST_SECRETS]
+        return {secret: found for secret in secrets if (found := sessions.find(secret))}
 
-    def enrolled(request: Request) -> Participant:
-        participant = visitor(request)
-        # A tab left open names its own participant, while the cookie may be the next person's.
-        if participant and request.query_params.get("participant", participant.code) == participant.code:
-            return participant
-        raise HTTPException(403, "This session has ended. Reload the page.")
+    def hold(secrets: Iterable[str], request: Request, response: Response) -> None:
+        value, secure = ".".join(list(secrets)[:_MOST_SECRETS]), request.url.scheme == "https"
+        lifetime = _RESUME_WITHIN_S if value else 0
+        response.set_cookie(cookie, value, lifetime, httponly=True, samesite="strict", secure=secure)
+
+    def visitor(request: Request, code: str | None) -> Participant | None:
+        return next((each for each in held(request).values() if code in (None, each.code)), None)
+
+    def enrolled(request: Request, participant: str | None = None) -> Participant:
+        if found := visitor(request, participant):
+            return found
+        raise HTTPException(403, "This session has ended.")
 
     Enrolled = Annotated[Participant, Depends(enrolled)]  # noqa: N806
 
-    def state(participant: Participant | None) -> State:
-        if participant is None:
-            return {"step": "consent"}
-        position = next(iter(sessions.coming(participant)), None)
-        step = "trial" if position else "end" if participant.finished else "questionnaire"
-        return {"step": step, "participant": participant.code, "position": position}
-
     @app.get("/api/session")
-    def resume(request: Request) -> State:
-        return state(visitor(request)) | {
-            "wording": wording,
-            "trials": len(study.trials),
-            "practice": practice,
-        }
+    def resume(request: Request, participant: str | None = None) -> State:
+        if found := visitor(request, participant):
+            return pages.texts() | pages.state(found)
+        if participant and sessions.has(participant):
+            return pages.texts() | {"step": "stopped", "participant": participant}
+        return pages.texts() | {"step": "consent"}
 
     @app.post("/api/session")
     def enrol(enrolment: Enrolment, request: Request, response: Response) -> State:
+        """Each consent is a new participant, whoever else has used this browser."""
         if not enrolment.consent:
             raise HTTPException(422, "Taking part needs your consent.")
-        if participant := visitor(request):
-            return state(participant)
-        secret = sessions.enrol(_checked(wording.self_identification, enrolment.group))
-        secure = request.url.scheme == "https"
-        response.set_cookie(cookie, secret, _RESUME_WITHIN_S, httponly=True, samesite="strict", secure=secure)
-        return state(sessions.find(secret))
+        question = wording.self_identification
+        group = question.groups.get(enrolment.group, _checked(question.shown, enrolment.group))
+        secret, participant = sessions.enrol(" ".join(group.split()))
+        hold(
+            [secret, *(each for each, other in held(request).items() if not other.finished)],
+            request,
+            response,
+        )
+        return pages.state(participant)
 
     @app.delete("/api/session")
-    def leave(response: Response) -> State:
-        response.delete_cookie(cookie)
-        return state(None)
+    def leave(request: Request, response: Response, participant: str | None = None) -> State:
+        leaving = visitor(request, participant)
+        hold((secret for secret, each in held(request).items() if each is not leaving), request, response)
+        return {"step": "stopped", "participant": leaving.code if leaving else participant}
 
     @app.get("/api/trials/{position}/{side}")
     def picture(position: int, side: Side, participant: Enrolled) -> Response:
-        coming = sessions.coming(participant)
-        if position not in list(coming)[:2]:  # The page loads one trial ahead.
+        trial = pages.visible(participant).get(position)
+        if trial is None or side not in study.sides:
             raise HTTPException(404, "This is not the current trial.")
         # A morph is smoother, so its file is smaller. Decoders ignore what follows a JPEG's end.
-        content = coming[position].picture(folder, side).read_bytes().ljust(length, b"\0")
+        content = trial.picture(folder, side).read_bytes().ljust(length, b"\0")
         return Response(content, media_type="image/jpeg")
 
     @app.post("/api/answers")
     def answer(answer: Answer, participant: Enrolled) -> State:
-        trial = sessions.answer(participant, answer.position, answer.response, answer.response_time_ms)
-        return state(participant) | (
-            {"feedback": _feedback(trial, answer.response)} if practice and trial else {}
-        )
+        """Sending an answer again does no harm. If another came first, `kept` says which."""
+        kept = sessions.answer(participant, answer.position, answer.response, answer.response_time_ms)
+        return pages.state(participant) | ({} if kept in (None, answer.response) else {"kept": kept})
 
     @app.post("/api/questionnaire")
     def finish(closing: Closing, participant: Enrolled) -> State:
@@ -119,7 +128,7 @@ def create_app(study: Study, folder: Path, *, practice: bool = False) -> FastAPI
         sessions.finish(
             participant, [(question.text, _checked(question, text)) for question, text in answers]
         )
-        return state(participant)
+        return pages.state(participant)
 
     @app.get("/")
     @app.get("/{name}")
@@ -129,8 +138,18 @@ def create_app(study: Study, folder: Path, *, practice: bool = False) -> FastAPI
     return app
 
 
+def _checked_wording(study: Study, folder: Path) -> Wording:
+    wording = Wording.read(path := folder / WORDING_FILE)
+    if fault := wording.self_identification.fault(study.face_groups):
+        if wording.format_version > 1:
+            raise UsageError(f"In {path}, {fault}.")
+        # A study that is under way must go on. The same edit also mends its analysis afterwards.
+        _log.warning("In %s, %s.", path, fault)
+    return wording
+
+
 def _longest_picture(study: Study, folder: Path) -> int:
-    paths = [trial.picture(folder, side) for trial in study.trials for side in SIDES]
+    paths = [trial.picture(folder, side) for trial in study.trials for side in study.sides]
     if missing := [path for path in paths if not path.is_file()]:
         raise UsageError(f"The study's picture {missing[0]} is missing.")
     return max(path.stat().st_size for path in paths)
@@ -140,24 +159,6 @@ def _checked(question: Question, text: str) -> str:
     if text and question.options and text not in question.options:
         raise HTTPException(422, "That is not one of the options. Reload the page.")
     return " ".join(text.replace("\0", " ").split())
-
-
-def _feedback(trial: Trial, response: int) -> dict[str, str]:
-    middle = (SCALE_POINTS + 1) // 2
-    verdict = (
-        "Undecided"
-        if response == middle
-        else "Right"
-        if (response < middle) == trial.same_identity
-        else "Wrong"
-    )
-    truth = {
-        ("baseline", True): "Both photos show the same person.",
-        ("baseline", False): "The photos show different people.",
-        ("morph", True): "It is the same person: the cropped face blends two other photos of them.",
-        ("morph", False): "It is not the same person: the cropped face is a morph of them and someone else.",
-    }
-    return {"verdict": verdict, "truth": truth[trial.image_type, trial.same_identity]}
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

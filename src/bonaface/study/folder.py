@@ -1,4 +1,4 @@
-"""A study's folder: its trials, its pictures and what participants read."""
+"""A study's folder: its trials, its pictures and where the answers go."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -8,10 +8,17 @@ from pydantic import Field, model_validator
 from bonaface.errors import UsageError
 from bonaface.json_files import JsonFile
 
-STUDY_FILE, WORDING_FILE, RESPONSES_FILE = "study.json", "wording.json", "responses.csv"
+STUDY_FILE, RESPONSES_FILE, PARTICIPANTS_FILE = "study.json", "responses.csv", "participants.csv"
+PRACTICE = "practice"
+"""The folder for answers given with feedback, and the start of those participants' codes."""
 
+Task = Literal["matching", "detection", "training"]
+Phase = Literal["test", "before", "training", "after"]
 ImageType = Literal["baseline", "morph"]
 Side = Literal["left", "right"]
+TASKS: tuple[Task, ...] = get_args(Task)
+PHASES: tuple[Phase, ...] = get_args(Phase)
+TRAINING_SETS = ("a", "training", "b")
 IMAGE_TYPES: tuple[ImageType, ...] = get_args(ImageType)
 SIDES: tuple[Side, ...] = get_args(Side)
 SCALE_POINTS = 5
@@ -19,79 +26,62 @@ DEFAULT_PAIRS = 64
 MAX_PAIRS = 4096
 
 _Name = Annotated[str, Field(pattern=r"^[a-z0-9]{1,40}$")]
-_Text = Annotated[str, Field(min_length=1)]
+Text = Annotated[str, Field(min_length=1)]
 
 
 class Trial(JsonFile):
-    """An unedited photo of `subject` on the left, and a cropped face on the right."""
+    """An unedited photo of `subject` on the left, and a cropped face on the right; or that face alone."""
 
     id: _Name
-    face_group: _Text
+    face_group: Text
     gender: str
     image_type: ImageType
     same_identity: bool
+    """Whether all its photos are of one person. A face that is shown alone is then real."""
     subject: str
     second_subject: str
     photos: tuple[str, ...]
-    """The unedited photo, then the one or two that the cropped face was made from."""
+    """Any unedited photo, then the one or two that the cropped face was made from."""
+    set: str = ""
+    """In a training study, one of `TRAINING_SETS`."""
 
     def picture(self, folder: Path, side: Side) -> Path:
         return folder / "stimuli" / f"{self.id}-{side}.jpg"
 
 
 class Study(JsonFile):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     id: _Name
     seed: int
+    task: Task = "matching"
+    control: bool = False
+    """Whether half of a training study's participants go without the tips and the feedback."""
     trials: Annotated[tuple[Trial, ...], Field(min_length=1)]
 
     @model_validator(mode="after")
-    def _has_distinct_trials(self) -> Self:
+    def _has_sound_trials(self) -> Self:
         if len({trial.id for trial in self.trials}) < len(self.trials):
             raise ValueError("two trials have the same id")
+        if {trial.set for trial in self.trials} != {*sets_of(self.task)}:
+            raise ValueError("the trials' sets do not fit the task")
         return self
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return SIDES if self.task == "matching" else ("right",)
 
     @property
     def face_groups(self) -> list[str]:
         return list(dict.fromkeys(trial.face_group for trial in self.trials))
 
 
-class Question(JsonFile):
-    text: _Text
-    options: tuple[_Text, ...] = ()
-    """With none, the answer is free text. Any question may be left unanswered."""
+def sets_of(task: Task) -> tuple[str, ...]:
+    return TRAINING_SETS if task == "training" else ("",)
 
 
-class Wording(JsonFile):
-    """All that a participant reads of the study, for its owner to edit. It must not mention morphs."""
-
-    format_version: Literal[1] = 1
-    title: _Text = "Face matching study"
-    consent: tuple[_Text, ...] = (
-        "You will see pairs of faces, and say for each whether both pictures show the same person.",
-        "We record your answers, how long each takes, and what you choose to tell us about yourself. "
-        "We do not record your name or your network address.",
-        "Taking part is voluntary, and you may stop at any time. To have your answers deleted, give your "
-        "participant code to the person who invited you.",
-    )
-    agreement: _Text = "I am 18 or older, have read this, and agree to take part."
-    self_identification: Question
-    instructions: _Text = "Do these pictures show the same person?"
-    scale: Annotated[tuple[_Text, ...], Field(min_length=SCALE_POINTS, max_length=SCALE_POINTS)] = (
-        "Sure they are the same",
-        "Think they are the same",
-        "Do not know",
-        "Think they are different",
-        "Sure they are different",
-    )
-    questionnaire: Annotated[tuple[Question, ...], Field(min_length=1)] = (
-        Question(text="How old are you?", options=("18-29", "30-39", "40-49", "50-59", "60 or older")),
-        Question(text="What is your gender?", options=("Female", "Male", "Another")),
-        Question(text="Have you lived in this country all your life?", options=("Yes", "No")),
-        Question(text="Is comparing faces part of your work?", options=("Yes", "No")),
-        Question(text="Did you notice anything about the pictures, or have any trouble?"),
-    )
-    thanks: _Text = "Thank you for taking part. Your answers are saved."
+def records_folder(folder: Path, *, practice: bool) -> Path:
+    """Answers given in practice are kept apart from the study's own."""
+    return folder / PRACTICE if practice else folder
 
 
 def read_study(folder: Path) -> Study:

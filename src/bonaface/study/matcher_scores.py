@@ -1,11 +1,10 @@
 """The matcher as a participant: it compares the very pictures that people are shown."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bonaface import metrics
-from bonaface.errors import InputError
+from bonaface.errors import InputError, UsageError
 from bonaface.face import read_portrait
 from bonaface.face.matcher import Matcher, MatcherSource, load_matcher
 from bonaface.study.folder import IMAGE_TYPES, SIDES, Study, Trial
@@ -37,23 +36,27 @@ class MatcherResult:
 
 
 def match_study(study: Study, folder: Path, matcher: MatcherSource = None) -> MatcherResult:
+    if study.task != "matching":
+        raise UsageError(f"{folder} shows single faces, so there is nothing for a matcher to compare.")
     judge = load_matcher(matcher or "dlib")
     similarities = {trial.id: _similarity(judge, trial, folder) for trial in study.trials}
 
+    has_same_morphs = any(each.image_type == "morph" and each.same_identity for each in study.trials)
+
     def cell(group: str | None, image_type: str) -> MatcherCell:
-        trials = [
-            each
-            for each in study.trials
-            if each.image_type == image_type and group in (None, each.face_group)
-        ]
-        same, different = (
-            scores([each for each in trials if each.same_identity is kind]) for kind in (True, False)
-        )
+        same = scores(group, image_type if has_same_morphs else "baseline", True)
+        different = scores(group, image_type, False)
         auc = metrics.auc(different, same) if same and different else None
         return MatcherCell(group, image_type, len(same) + len(different), auc)
 
-    def scores(trials: Sequence[Trial]) -> list[float]:
-        return [similarity for trial in trials if (similarity := similarities[trial.id]) is not None]
+    def scores(group: str | None, image_type: str, same: bool) -> list[float]:
+        return [
+            similarity
+            for each in study.trials
+            if (each.image_type, each.same_identity) == (image_type, same)
+            and group in (None, each.face_group)
+            and (similarity := similarities[each.id]) is not None
+        ]
 
     cells = [cell(group, kind) for group in (*study.face_groups, None) for kind in IMAGE_TYPES]
     overall = {each.image_type: each.auc for each in cells if each.face_group is None}

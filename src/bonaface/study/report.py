@@ -10,54 +10,74 @@ from bonaface.reports.export import export
 from bonaface.reports.page import write_report
 from bonaface.reports.plots import COLOURS, Plot, finish, labels, new_axes
 from bonaface.study.analysis import Analysis
+from bonaface.study.cohort import Cohort
+from bonaface.study.detection import Detection
 from bonaface.study.matcher_scores import MatcherResult
-from bonaface.study.sheets import participants_sheet, people_on, sheets, titled
+from bonaface.study.sheets import participants_sheet, people_on, sheets
 from bonaface.study.statistics import Mean
 
 _MOST_GROUPS_DRAWN = len(COLOURS)
+_TITLES = {
+    "matching": "Face-matching study",
+    "detection": "Morph detection study",
+    "training": "Morph detection training",
+}
+_CONDITIONS = {
+    "baseline": "on baseline pairs",
+    "morph": "on morph pairs",
+    "test": "on single faces",
+    "before": "before training",
+    "after": "after training",
+}
 
 Bars = Mapping[tuple[str, str], Sequence[Mean]]
-"""By series and image type, a bar for each cluster."""
+"""By series and condition, a bar for each cluster."""
 
 
-def write_study_report(path: Path, analysis: Analysis) -> None:
+def write_study_report(path: Path, analysis: Analysis | Detection) -> None:
     undrawn = [f"Past {_MOST_GROUPS_DRAWN} groups, the means are not drawn."] * (not _can_be_drawn(analysis))
+    aucs = analysis.auc_by_phase if isinstance(analysis, Detection) else analysis.auc_by_image_type
     write_report(
         path,
         "study.html",
-        title=titled("Face-matching study", analysis),
+        title=analysis.titled(_TITLES[analysis.task]),
         analysis=analysis,
+        aucs={_CONDITIONS[condition]: auc for condition, auc in aucs.items()},
         notes=analysis.notes + undrawn,
         plots=_plots(analysis),
         tables=[*sheets(analysis), participants_sheet(analysis)],
     )
 
 
-def export_study(folder: Path, analysis: Analysis) -> None:
+def export_study(folder: Path, analysis: Analysis | Detection) -> None:
     tables = [*sheets(analysis), participants_sheet(analysis)]
-    points = {titled("DET points", analysis): _det_points(analysis)}
+    points = {analysis.titled("DET points"): _det_points(analysis)}
     export(folder, "study", tables, _plots(analysis), points, private=True)  # One table names participants.
 
 
-def _can_be_drawn(analysis: Analysis) -> bool:
+def _can_be_drawn(analysis: Cohort) -> bool:
     given = analysis.responses
     return max(len(given.face_groups), len(given.participant_groups)) <= _MOST_GROUPS_DRAWN
 
 
-def _plots(analysis: Analysis) -> list[Plot]:
-    return [*(_bar_charts(analysis) if _can_be_drawn(analysis) else ()), _roc(analysis)]
+def _plots(analysis: Analysis | Detection) -> list[Plot]:
+    charts = _detection_charts(analysis) if isinstance(analysis, Detection) else _bar_charts(analysis)
+    return [*(charts if _can_be_drawn(analysis) else ()), _roc(analysis)]
 
 
-def _shares_called_same(analysis: Analysis) -> Iterator[tuple[str, Floats]]:
-    """For each image type: the shares of different and of same people rated at most 0, 1 ... 5."""
+def _shares_called_same(analysis: Cohort) -> Iterator[tuple[str, Floats]]:
+    """For each condition: the shares of different and of same people rated at most 0, 1 ... 5."""
     given = analysis.responses
-    for kind, counts in zip(given.image_types, given.counts.sum((0, 1)), strict=True):
+    for kind, counts in zip(given.conditions, given.roc_counts.sum((0, 1)), strict=True):
         if counts.sum(1).all():
             yield kind, np.pad(counts.cumsum(1) / counts.sum(1, keepdims=True), ((0, 0), (1, 0)))
 
 
-def _det_points(analysis: Analysis) -> Iterator[Sequence[object]]:
-    yield "image_type", "same_up_to_rating", "fmr", "fnmr"
+def _det_points(analysis: Cohort) -> Iterator[Sequence[object]]:
+    if analysis.task == "matching":
+        yield "image_type", "same_up_to_rating", "fmr", "fnmr"
+    else:
+        yield "phase", "real_up_to_rating", "macer", "bscer"
     for kind, shares in _shares_called_same(analysis):
         for rating, (different, same) in enumerate(shares.T.tolist()):
             yield kind, rating, different, 1 - same
@@ -70,13 +90,28 @@ def _bar_charts(analysis: Analysis) -> Iterator[Plot]:
     for measure, label in (("auc", "AUC"), ("same_identity_accuracy", "Same-identity accuracy")):
         bars = {
             (f"{face} faces", kind): [getattr(means[group, face, kind], measure) for group in groups]
-            for kind in given.image_types
+            for kind in given.conditions
             for face in given.face_groups
+            if measure == "auc" or kind == "baseline" or not given.lacks_same_morphs
         }
         clusters = [group or "everyone" for group in groups]
-        yield _bars(bars, clusters, "Participant group", label, titled(label, analysis))
+        yield _bars(bars, clusters, "Participant group", label, analysis.titled(label))
     if analysis.matcher:
         yield _beside_the_matcher(analysis, analysis.matcher)
+
+
+def _detection_charts(analysis: Detection) -> Iterator[Plot]:
+    """By phase and arm where there was training. Otherwise by face group."""
+    bars: dict[tuple[str, str], list[Mean]] = {}
+    if analysis.task == "training":
+        means = [each for each in analysis.means if not each.face_group]
+        clusters, label = analysis.responses.conditions, "Phase"
+    else:
+        means = analysis.means
+        clusters, label = tuple(each.face_group or "all" for each in means), "Face group"
+    for each in means:
+        bars.setdefault((each.arm or "people", ""), []).append(each.auc)
+    yield _bars(bars, clusters, label, "AUC", analysis.titled("AUC"))
 
 
 def _beside_the_matcher(analysis: Analysis, matched: MatcherResult) -> Plot:
@@ -87,7 +122,7 @@ def _beside_the_matcher(analysis: Analysis, matched: MatcherResult) -> Plot:
         bars.setdefault(("people", cell.image_type), []).append(people)
         bars.setdefault(("matcher", cell.image_type), []).append(Mean(1, cell.auc))
     faces = list(dict.fromkeys(str(cell.face_group) for cell in cells))
-    return _bars(bars, faces, "Face group", "AUC", titled("People and the matcher", analysis))
+    return _bars(bars, faces, "Face group", "AUC", analysis.titled("People and the matcher"))
 
 
 def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title: str) -> Plot:
@@ -105,7 +140,7 @@ def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title
             color=(colour, 0.25 if kind == "morph" else 0.85),
             edgecolor=colour,
             error_kw={"linewidth": 1, "capsize": 2},
-            label=f"{labels(series)[series.index(name)]}, {kind}",
+            label=labels(series)[series.index(name)] + f", {kind}" * bool(kind),
         )
     axes.set_xticks(range(len(clusters)), labels(clusters))
     axes.set_ylim(0, 1.02)
@@ -115,9 +150,12 @@ def _bars(bars: Bars, clusters: Sequence[str], x_label: str, y_label: str, title
     return finish(axes, title, "below")
 
 
-def _roc(analysis: Analysis) -> Plot:
-    axes = new_axes('Different people called "same"', 'Same person called "same"', size=(5.2, 4.4))
+def _roc(analysis: Cohort) -> Plot:
+    rates = 'Different people called "same"', 'Same person called "same"'
+    if analysis.task != "matching":
+        rates = 'Morphs called "real"', 'Real faces called "real"'
+    axes = new_axes(*rates, size=(5.2, 4.4))
     for kind, shares in _shares_called_same(analysis):
         axes.plot(*shares, "o-", label=kind)
     axes.plot([0, 1], [0, 1], color="black", linewidth=0.8, linestyle=":", label="chance")
-    return finish(axes, titled("ROC of all answers", analysis), "below")
+    return finish(axes, analysis.titled("ROC of all answers"), "below")

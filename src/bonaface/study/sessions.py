@@ -1,9 +1,9 @@
 """Participants and their answers. Three CSV files that only grow are the whole record."""
 
-import hashlib
 import os
 import secrets
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -13,16 +13,20 @@ from pathlib import Path
 from bonaface.datasets import Row, csv_line, open_table
 from bonaface.errors import BonafaceError, TableError, TooLargeError
 from bonaface.files import locked
-from bonaface.study.folder import RESPONSES_FILE, Study, Trial
+from bonaface.study.folder import PARTICIPANTS_FILE, PRACTICE, RESPONSES_FILE, Study
+from bonaface.study.schedule import Step, assignment_of, assignments, hashed, schedule
 
 MAX_PARTICIPANTS = 100_000
 
-_PARTICIPANTS, _QUESTIONNAIRE = "participants.csv", "questionnaire.csv"
-_COLUMNS = {
-    _PARTICIPANTS: "participant participant_group consented_at key",
-    RESPONSES_FILE: "participant participant_group face_group image_type same_identity response "
-    "response_time_ms gender trial position answered_at bonaface_study",
-    _QUESTIONNAIRE: "participant question answer",
+_QUESTIONNAIRE = "questionnaire.csv"
+_RESPONSE_COLUMNS = (
+    "participant participant_group face_group image_type {} response_time_ms gender trial position "
+    "answered_at bonaface_study"
+)
+_ANSWER_COLUMNS = {
+    "matching": "same_identity response",
+    "detection": "morph_rating",
+    "training": "morph_rating phase arm first_set",
 }
 
 
@@ -36,8 +40,18 @@ class Participant:
     group: str
     key: str
     """The hash of the secret that their browser holds. It also sets their order of trials."""
-    answered: set[str] = field(default_factory=set)
+    responses: dict[str, int] = field(default_factory=dict)
+    """By trial."""
     finished: bool = False
+
+    def coming(self, study: Study) -> list[Step]:
+        return [step for step in schedule(study, self.key) if step.trial.id not in self.responses]
+
+    def last(self, study: Study) -> Step | None:
+        """The latest trial that they have answered."""
+        return next(
+            (step for step in schedule(study, self.key)[::-1] if step.trial.id in self.responses), None
+        )
 
 
 def sole_writer(folder: Path) -> AbstractContextManager[object]:
@@ -50,67 +64,85 @@ def sole_writer(folder: Path) -> AbstractContextManager[object]:
 class Sessions:
     """Each change is on disk before its method returns. Threads may share one."""
 
-    def __init__(self, study: Study, folder: Path) -> None:
+    def __init__(self, study: Study, folder: Path, *, practice: bool = False) -> None:
         self._study, self._folder = study, folder
+        self._code_prefix = f"{PRACTICE}-" if practice else "p"
+        self._columns = {
+            PARTICIPANTS_FILE: "participant participant_group consented_at key",
+            RESPONSES_FILE: _RESPONSE_COLUMNS.format(_ANSWER_COLUMNS[study.task]),
+            _QUESTIONNAIRE: "participant question answer",
+        }
+        self._rating = "response" if study.task == "matching" else "morph_rating"
         self._lock = threading.Lock()
-        by_code = {
+        self._by_code = {
             row.text("participant"): Participant(
                 row.text("participant"), row.cells["participant_group"], row.text("key")
             )
-            for row in self._rows(_PARTICIPANTS)
+            for row in self._rows(PARTICIPANTS_FILE)
         }
         for row in self._rows(RESPONSES_FILE):
             if row.text("bonaface_study") != study.id:
                 raise row.fault("this answer is from another study. Move the file away")
-            if participant := by_code.get(row.text("participant")):
-                participant.answered.add(row.text("trial"))
+            if participant := self._by_code.get(row.text("participant")):
+                participant.responses[row.text("trial")] = int(row.optional_number(self._rating) or 0)
         for row in self._rows(_QUESTIONNAIRE):
-            if participant := by_code.get(row.text("participant")):
+            if participant := self._by_code.get(row.text("participant")):
                 participant.finished = True
-        self._by_key = {participant.key: participant for participant in by_code.values()}
+        self._by_key = {participant.key: participant for participant in self._by_code.values()}
+        self._assigned = Counter(assignment_of(study, key) for key in self._by_key)
 
-    def enrol(self, group: str) -> str:
-        """Record a consent, and return the secret with which this participant comes back."""
-        secret = secrets.token_urlsafe()
-        participant = Participant(f"p{secrets.token_hex(6)}", group, _hashed(secret))
+    def enrol(self, group: str) -> tuple[str, Participant]:
+        """Record a consent. Return the secret with which the new participant comes back, and them."""
         with self._lock:
             if len(self._by_key) >= MAX_PARTICIPANTS:
                 raise TooLargeError(f"The study is full: it has {MAX_PARTICIPANTS:,} participants.")
-            self._append(_PARTICIPANTS, participant, [{"consented_at": _now(), "key": participant.key}])
-            self._by_key[participant.key] = participant
-        return secret
+            secret = self._balancing_secret()
+            participant = Participant(self._code_prefix + secrets.token_hex(6), group, hashed(secret))
+            self._append(PARTICIPANTS_FILE, participant, [{"consented_at": _now(), "key": participant.key}])
+            self._by_key[participant.key] = self._by_code[participant.code] = participant
+            self._assigned[assignment_of(self._study, participant.key)] += 1
+        return secret, participant
 
     def find(self, secret: str) -> Participant | None:
-        return self._by_key.get(_hashed(secret))
+        return self._by_key.get(hashed(secret))
 
-    def coming(self, participant: Participant) -> dict[int, Trial]:
-        """The trials still to answer, by their position from 1 in this participant's own random order."""
-        order = sorted(self._study.trials, key=lambda trial: _hashed(participant.key + trial.id))
-        return {at: trial for at, trial in enumerate(order, 1) if trial.id not in participant.answered}
+    def has(self, code: str) -> bool:
+        return code in self._by_code
 
-    def answer(self, participant: Participant, position: int, response: int, time_ms: int) -> Trial | None:
-        """Save an answer to the current trial, and return the trial. Any other answer is dropped."""
+    def answer(self, participant: Participant, position: int, response: int, time_ms: int) -> int | None:
+        """Save an answer if it is to the current trial. Return the response that counts at this position."""
         with self._lock:
-            coming = self.coming(participant)
-            if position != next(iter(coming), None):
-                return None
-            trial = coming[position]
-            row = trial.model_dump() | {"response": response, "response_time_ms": time_ms, "trial": trial.id}
-            row |= {"position": position, "answered_at": _now(), "bonaface_study": self._study.id}
-            self._append(RESPONSES_FILE, participant, [row])
-            participant.answered.add(trial.id)
-            return trial
+            for step in participant.coming(self._study)[:1]:
+                if step.position == position:
+                    self._save(participant, step, response, time_ms)
+            trials = {step.position: step.trial.id for step in schedule(self._study, participant.key)}
+            return participant.responses.get(trials.get(position, ""))
 
     def finish(self, participant: Participant, answers: Iterable[tuple[str, str]]) -> None:
         """Save the closing questionnaire, once, after the last trial."""
         with self._lock:
-            if not participant.finished and not self.coming(participant):
+            if not participant.finished and not participant.coming(self._study):
                 rows = [{"question": question, "answer": answer} for question, answer in answers]
                 self._append(_QUESTIONNAIRE, participant, rows)
                 participant.finished = True
 
+    def _balancing_secret(self) -> str:
+        """A secret settles the assignment, so draw until one gives an assignment that the fewest have."""
+        fewest = min(self._assigned[each] for each in assignments(self._study))
+        while True:
+            secret = secrets.token_urlsafe()
+            if self._assigned[assignment_of(self._study, hashed(secret))] == fewest:
+                return secret
+
+    def _save(self, participant: Participant, step: Step, response: int, time_ms: int) -> None:
+        row = step.trial.model_dump() | assignment_of(self._study, participant.key)._asdict()
+        row |= {self._rating: response, "response_time_ms": time_ms, "answered_at": _now()}
+        row |= {"trial": step.trial.id, "position": step.position, "phase": step.phase}
+        self._append(RESPONSES_FILE, participant, [row | {"bonaface_study": self._study.id}])
+        participant.responses[step.trial.id] = response
+
     def _rows(self, name: str) -> Iterator[Row]:
-        path, columns = self._folder / name, tuple(_COLUMNS[name].split())
+        path, columns = self._folder / name, tuple(self._columns[name].split())
         if path.exists() and path.stat().st_size:
             table = open_table(path, ["participant"])
             if (table.columns, table.delimiter) != (columns, ","):
@@ -120,7 +152,7 @@ class Sessions:
             yield from table
 
     def _append(self, name: str, participant: Participant, rows: Sequence[Mapping[str, object]]) -> None:
-        columns = _COLUMNS[name].split()
+        columns = self._columns[name].split()
         known = {"participant": participant.code, "participant_group": participant.group}
         text = "".join(csv_line(map({**row, **known}.get, columns)) for row in rows)
         try:
@@ -144,10 +176,6 @@ def _append_whole(path: Path, header: bytes, lines: bytes) -> None:
         except OSError:
             file.truncate(size)
             raise
-
-
-def _hashed(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _now() -> str:

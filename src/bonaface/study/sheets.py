@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from bonaface.datasets import keyword
 from bonaface.reports.sheets import DASH, Sheet, number, p_value, with_interval
 from bonaface.study.folder import IMAGE_TYPES
-from bonaface.study.statistics import Mean, Term
+from bonaface.study.statistics import Advantage, Mean, Term
 
 if TYPE_CHECKING:
     from bonaface.study.analysis import Analysis
+    from bonaface.study.detection import Detection
     from bonaface.study.matcher_scores import MatcherResult
     from bonaface.study.simulation import Power
 
 _ALL = "(all)"
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    def title(text: str) -> str:
-        return titled(text, analysis)
+def sheets(analysis: Analysis | Detection) -> Iterator[Sheet]:
+    from bonaface.study.detection import Detection  # `study power` and `study match` do without Polars.
 
-    given = analysis.responses
+    return _detection_sheets(analysis) if isinstance(analysis, Detection) else _matching_sheets(analysis)
+
+
+def _matching_sheets(analysis: Analysis) -> Iterator[Sheet]:
+    given, title = analysis.responses, analysis.titled
     rows = [
         [
             *(each.participant_group or _ALL, each.face_group or _ALL, each.image_type),
@@ -37,12 +41,7 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
         title("Means"), headings, rows, "In brackets: 95% intervals over participants.", text_columns=3
     )
     yield _anova(title(f"Mixed ANOVA of AUC, on {analysis.participants_in_anova:,} people"), analysis.anova)
-    if any(each.mean is not None for each in analysis.own_group_advantage.values()):
-        rows = [
-            [kind, _interval(each), p_value(each.p)] for kind, each in analysis.own_group_advantage.items()
-        ]
-        caption = "AUC on faces of one's own group, less that on the other participant groups' faces."
-        yield Sheet(title("Own-group advantage"), ["Image type", "AUC gained", "p"], rows, caption)
+    yield from _own_group(analysis, "Image type")
     yield _anova(title("Mixed ANOVA of same-identity accuracy"), analysis.same_identity_anova)
     if analysis.matcher:
         yield matcher_sheet(analysis.matcher, analysis)
@@ -50,25 +49,54 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
         yield power_sheet(analysis.power)
 
 
-def titled(text: str, analysis: Analysis) -> str:
-    """Each table and figure carries the label, since one may be copied out alone."""
-    return f"{text} (simulated responses)" if analysis.simulated else text
-
-
-def participants_sheet(analysis: Analysis) -> Sheet:
-    cells, given = analysis.participant_cells(), analysis.responses
-    headings = [f"{face}, {kind}" for face in given.face_groups for kind in given.image_types]
+def _detection_sheets(analysis: Detection) -> Iterator[Sheet]:
+    in_phases = analysis.task == "training"
+    labels = [*["Arm", "Phase"] * in_phases, "Face group"]
     rows = [
         [
-            cells[at]["participant"],
-            cells[at]["participant_group"] or DASH,
+            *[each.arm or DASH, each.phase] * in_phases,
+            *(each.face_group or _ALL, number(each.auc.participants)),
+            *map(_interval, (each.auc, each.morphs_caught, each.real_called_morph)),
+        ]
+        for each in analysis.means
+    ]
+    headings = [*labels, "People", "AUC", "Morphs caught", "Real called morph"]
+    caption = "A rating of 4 or 5 calls a face a morph. In brackets: 95% intervals over participants."
+    yield Sheet(analysis.titled("Means"), headings, rows, caption, text_columns=len(labels))
+    yield from _tests(analysis.titled("Against chance"), "Phase", analysis.above_chance, "AUC less 0.5.")
+    caption = "AUC after the training, less that before it. Both orders of the two sets of faces count alike."
+    yield from _tests(analysis.titled("Gain from training"), "Arm", analysis.training_gain, caption)
+    yield from _own_group(analysis, "Phase")
+
+
+def _own_group(analysis: Analysis | Detection, heading: str) -> Iterator[Sheet]:
+    caption = "AUC on faces of one's own group, less that on the other participant groups' faces."
+    return _tests(analysis.titled("Own-group advantage"), heading, analysis.own_group_advantage, caption)
+
+
+def _tests(title: str, heading: str, tests: Mapping[str, Advantage], caption: str) -> Iterator[Sheet]:
+    if any(each.mean is not None for each in tests.values()):
+        rows = [[_spelled(name), _interval(each), p_value(each.p)] for name, each in tests.items()]
+        yield Sheet(title, [heading, "AUC gained", "p"], rows, caption)
+
+
+def participants_sheet(analysis: Analysis | Detection) -> Sheet:
+    cells, given = analysis.participant_cells(), analysis.responses
+    labels = {"participant": "Participant", "participant_group": "Group"}
+    if analysis.task == "training":
+        labels["arm"] = "Arm"
+    headings = list(given.conditions)
+    if analysis.task == "matching":
+        headings = [f"{face}, {kind}" for face in given.face_groups for kind in given.conditions]
+    rows = [
+        [
+            *(cells[at][key] or DASH for key in labels),
             *(number(cell["auc"], ".3f") for cell in cells[at : at + len(headings)]),
         ]
         for at in range(0, len(cells), len(headings))
     ]
-    return Sheet(
-        titled("Each participant's AUC", analysis), ["Participant", "Group", *headings], rows, text_columns=2
-    )
+    title = analysis.titled("Each participant's AUC")
+    return Sheet(title, [*labels.values(), *headings], rows, text_columns=len(labels))
 
 
 def people_on(analysis: Analysis, face_group: str | None, image_type: str) -> Mean:
@@ -92,7 +120,7 @@ def matcher_sheet(matched: MatcherResult, analysis: Analysis | None = None) -> S
         "Image type",
         "Pairs",
         "Matcher",
-        *([titled("People", analysis)] if analysis else []),
+        *([analysis.titled("People")] if analysis else []),
     ]
     caption = (
         f"{matched.model}. On the paper's own stimuli, its network had 1.000 (baseline) and 0.891 (morph)."

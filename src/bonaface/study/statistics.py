@@ -66,6 +66,15 @@ def same_identity_accuracy(counts: Floats) -> Floats:
     return np.asarray(_shares(counts)[..., 1, :2].sum(-1))
 
 
+def called_different(counts: Floats) -> Floats:
+    """For different and then same identities, the share rated 4 or 5. Of single faces, that means a morph."""
+    return np.asarray(_shares(counts)[..., -2:].sum(-1))
+
+
+def known(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
 def _shares(counts: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         return np.asarray(counts / counts.sum(-1, keepdims=True))
@@ -73,12 +82,12 @@ def _shares(counts: Floats) -> Floats:
 
 def mean_of(scores: Floats) -> Mean:
     """Student's interval for scores in [0, 1]. NaN is a participant without one."""
-    known = scores[~np.isnan(scores)]
-    if len(known) < 2:
-        return Mean(len(known), *known.tolist())
-    mean = float(known.mean())
-    margin = float(stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / math.sqrt(len(known)))
-    return Mean(len(known), mean, max(mean - margin, 0.0), min(mean + margin, 1.0))
+    given = scores[~np.isnan(scores)]
+    if len(given) < 2:
+        return Mean(len(given), *given.tolist())
+    mean = float(given.mean())
+    margin = float(stdtrit(len(given) - 1, 0.975) * given.std(ddof=1) / math.sqrt(len(given)))
+    return Mean(len(given), mean, max(mean - margin, 0.0), min(mean + margin, 1.0))
 
 
 def mixed_anova(scores: Floats, groups: Floats) -> list[Term]:
@@ -141,10 +150,15 @@ def own_group_advantage(scores: Floats, groups: Floats, own: Mapping[int, int]) 
         scores[groups == group, face] - scores[groups == group][:, list({*own.values()} - {face})].mean(1)
         for group, face in own.items()
     ]
-    count, mean = sum(map(len, gains)), float(np.mean([each.mean() for each in gains]))
-    df, squares = count - len(gains), float(sum(len(each) * each.var() for each in gains))
+    return contrast(gains, [1 / len(gains)] * len(gains))
+
+
+def contrast(samples: Sequence[Floats], weights: Sequence[float]) -> Advantage:
+    """A weighted sum of independent samples' means, with Student's test on their pooled variance."""
+    count, mean = sum(map(len, samples)), float(np.dot(weights, [each.mean() for each in samples]))
+    df, squares = count - len(samples), float(sum(len(each) * each.var() for each in samples))
     if squares < _NO_VARIANCE:
         return Advantage(count, mean)
-    error = math.sqrt(squares / df * sum(1 / len(each) for each in gains)) / len(gains)
+    error = math.sqrt(squares / df * np.dot(np.square(weights), [1 / len(each) for each in samples]))
     margin = float(stdtrit(df, 0.975)) * error
     return Advantage(count, mean, mean - margin, mean + margin, float(2 * stdtr(df, -abs(mean) / error)))
