@@ -6,6 +6,7 @@ from onnx import parser
 
 import bonaface
 from bonaface.detectors import load_detector
+from bonaface.detectors.morph.detector import MorphCard, MorphDetector
 from bonaface.errors import UsageError
 from bonaface.face import Portrait, mesh
 from bonaface.models.card import CARD_FILE, SHIPPED, sha256
@@ -48,6 +49,16 @@ def test_a_folder_of_the_first_release_scores_as_it_did(tmp_path):
     detector = load_detector(tmp_path)
     assert (detector.score(portrait), detector.threshold) == pytest.approx((0.77415, 0.7), abs=1e-4)
     assert detector.describe(portrait, 0.9).count(".") == 1  # It has no genuine scores to compare with.
+
+
+@pytest.mark.parametrize(
+    ("threshold", "doubted"), [(0.8, [0.6, 0.7]), (0.65, [0.6]), (0.5, []), (0.9, [0.8, 0.85])]
+)
+def test_the_doubtful_band_follows_a_site_threshold_upwards_only(threshold, doubted):
+    card = MorphCard.model_validate(CARD | {"threshold": 0.8, "doubtful_from": 0.6})
+    detector = MorphDetector(card, dict.fromkeys(card.sizes, network("1, 1, 1")))
+    scores = (0, 0.4, 0.59, 0.6, 0.7, 0.8, 0.85, 0.9, 1)
+    assert [each for each in scores if detector.doubts(each, threshold)] == doubted
 
 
 @pytest.mark.parametrize(

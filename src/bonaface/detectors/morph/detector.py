@@ -35,6 +35,8 @@ _Sizes = Annotated[tuple[tuple[_Side, _Side], ...], Field(min_length=1)]
 class MorphCard(ModelCard):
     sizes: dict[str, _Sizes] = Field(min_length=1)
     """Each network's file, and the sizes at which it reads the head."""
+    doubtful_from: Fraction | None = None
+    """A score from here up to the threshold neither passes nor accuses."""
     genuine_scores: tuple[Fraction, ...] = ()
     """The scores of the genuine photos that the threshold was chosen on."""
 
@@ -45,6 +47,7 @@ class MorphDetector:
     def __init__(self, card: MorphCard, networks: Mapping[str, bytes]) -> None:
         self.identity, self.threshold = card.identity, card.threshold
         self._networks = [(OnnxModel(networks[file], file), sizes) for file, sizes in card.sizes.items()]
+        self._doubtful_from = card.doubtful_from
         self._genuine_scores = sorted(card.genuine_scores)
         # Kept for `describe`, and only for as long as the caller keeps the portrait.
         self._logits_of: WeakKeyDictionary[Portrait, Floats] = WeakKeyDictionary()
@@ -57,6 +60,16 @@ class MorphDetector:
         """Return the score, the aligned head, and a heat map of the head in which 0.5 is `threshold`."""
         head, logits = self._read(portrait)
         return _score(logits), head, heat_map(_evidence(logits) - log_odds(threshold))
+
+    def doubts(self, score: float, threshold: float) -> bool:
+        """Whether a score is too low to accuse at `threshold`, and too high to pass.
+
+        The band moves up with a site's higher threshold, so that calibrating also ends needless retakes.
+        """
+        if self._doubtful_from is None or score >= threshold:
+            return False
+        raised = max(log_odds(threshold) - log_odds(self.threshold), 0)
+        return bool(log_odds(score) >= log_odds(self._doubtful_from) + raised)
 
     def describe(self, portrait: Portrait, score: float) -> str:
         """Return sentences for an officer: the regions that weigh most, and how rare such a score is."""
