@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from bonaface.datasets import read_manifest
+from bonaface.datasets import keyword, read_manifest
 from bonaface.face import Portrait, read_portrait
 
 
@@ -17,6 +17,7 @@ class Sitter:
     subject: str
     source: str
     split: str
+    gender: str = ""
 
 
 def read_corpus(manifest: Path, splits: Collection[str]) -> list[Sitter]:
@@ -29,6 +30,6 @@ def read_corpus(manifest: Path, splits: Collection[str]) -> list[Sitter]:
             and (portrait := read_portrait(entry.path))
             and not portrait.other_faces
         ):
-            source = entry.cells.get("source", "")
-            sitters.append(Sitter(entry.path, portrait, entry.subject, source, entry.split))
+            source, gender = entry.cells.get("source", ""), keyword(entry.cells.get("gender", ""))
+            sitters.append(Sitter(entry.path, portrait, entry.subject, source, entry.split, gender))
     return sitters

@@ -6,6 +6,7 @@ import numpy as np
 from bonaface.arrays import Floats, Pixels
 from bonaface.detectors.morph.view import CELL, HEAD, HEAD_CELLS, network_input, skin_level
 from bonaface.face.alignment import similarity
+from bonaface.synthesis.cards import overprint
 from bonaface.synthesis.delivery import recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.training.morph.examples import AREA_STEP
@@ -73,7 +74,7 @@ def _placed(
 
 
 def _colour_change(random: np.random.Generator) -> tuple[Floats, Pixels]:
-    saturation = 0 if random.random() < 0.05 else random.uniform(0.55, 1.3)
+    saturation = 0 if random.random() < 0.1 else random.uniform(0.55, 1.3)
     mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
     if saturation:
         mixing += random.normal(0, 0.025, (3, 3))
@@ -86,12 +87,14 @@ def _colour_change(random: np.random.Generator) -> tuple[Floats, Pixels]:
 
 def _captured(patch: Pixels, random: np.random.Generator) -> Pixels:
     """Another resolution, lens, sensor and file. The result may be smaller than `patch`."""
-    if random.random() < 0.55:
+    if random.random() < 0.05:
+        patch = overprint(patch, HEAD.eye_distance, random.uniform(0.1, 0.4), random)
+    if random.random() < 0.4:
         scale = random.uniform(0.5, 1)
         method = int(random.choice([cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_CUBIC]))
         patch = cv2.resize(patch, None, fx=scale, fy=scale, interpolation=method)
-    elif random.random() < 0.5:
-        patch = cv2.GaussianBlur(patch, (0, 0), random.uniform(0.4, 1.5))
+    elif random.random() < 0.3:
+        patch = cv2.GaussianBlur(patch, (0, 0), random.uniform(0.4, 1.1))
     if random.random() < 0.25:
         patch = sharpen(patch, random.uniform(0.6, 2.2), random.uniform(0.2, 1.5))
     if random.random() < 0.3:

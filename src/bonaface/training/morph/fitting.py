@@ -11,43 +11,51 @@ from torch.nn.functional import softplus
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from bonaface.arrays import Floats
+from bonaface.models.card import sha256
 from bonaface.training.morph.augmenting import patch_pair
-from bonaface.training.morph.members import Member
+from bonaface.training.morph.network import build
 from bonaface.training.networks import best_device, fast_precision, resume, save_checkpoint
 
+_PAIRS = 6
+_LEARNING_RATE = 2e-4
 _DISGUISED = 0.5
-# With fewer, a network learns to compare the two of a pair through the batch statistics.
-_FEWEST_PAIRS_FOR_STATISTICS = 16
+_HEAD_WIDTHS = (144, 200)
+# Until this share of the steps, patches of this side. Small patches give the most examples a second;
+# large ones then wean the network off their edges, which a whole head does not have.
+_PHASES = ((0.7, 112), (1, 144))
+_STEPS_BETWEEN_CHECKPOINTS = 100
 
 
-def fit(member: Member, pool: Floats, usable: Floats, steps: int, seed: int, checkpoint: Path) -> nn.Module:
-    """Train on the examples numbered in `usable`, going on from `checkpoint` if it is there."""
+def fit(
+    pool: Floats, usable: Floats, steps: int, seed: int, checkpoint: Path, start: bytes | None = None
+) -> nn.Module:
+    """Train on the examples numbered in `usable`, and return the average of the last steps' weights.
+
+    Training begins with the exported network `start`, or ImageNet's, and goes on from `checkpoint` if it can.
+    """
     torch.manual_seed(seed)
-    device, steps = best_device(), math.ceil(steps * member.pace)
-    network = member.build(True).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    decay = 1 - min(20 / steps, 1)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+    device = best_device()
+    network = build(start).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(12 / steps, 1)))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     examples = _Examples(usable)
     parts = {"network": network, "average": average, "optimiser": optimiser, "examples": examples}
-    settings, recent = repr((member.name, steps, seed, len(usable))), []
+    settings, recent = repr((steps, seed, len(usable), start and sha256(start))), []
     for step in range(resume(checkpoint, settings, parts), steps):
-        optimiser.param_groups[0]["lr"] = member.learning_rate * _arc(step, steps)
-        side, pairs = next((side, pairs) for until, side, pairs in member.phases if step / steps < until)
-        for layer in network.modules():
-            layer.training = pairs >= _FEWEST_PAIRS_FOR_STATISTICS or not isinstance(layer, nn.BatchNorm2d)
-        random = np.random.default_rng([seed, step, pairs])
-        drawn = examples.draw(pairs, random)
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * _arc(step, steps)
+        side = next(side for until, side in _PHASES if step / steps < until)
+        random = np.random.default_rng([seed, step])
+        drawn = examples.draw(_PAIRS, random)
         inputs, areas = zip(
             *(
-                patch_pair(pool[index], side, member.widths, random, disguises=random.random() < _DISGUISED)
+                patch_pair(pool[index], side, _HEAD_WIDTHS, random, disguises=random.random() < _DISGUISED)
                 for index in usable[drawn]
             ),
             strict=True,
         )
         batch = torch.from_numpy(np.concatenate(inputs)).to(device, memory_format=torch.channels_last)
         with fast_precision(device):
-            logits = network(batch).float().unflatten(0, (pairs, 2))[:, :, 0]
+            logits = network(batch).float().unflatten(0, (_PAIRS, 2))[:, :, 0]
         losses = _losses(logits, torch.from_numpy(np.stack(areas)).to(device))
         optimiser.zero_grad()
         losses.mean().backward()
@@ -56,8 +64,8 @@ def fit(member: Member, pool: Floats, usable: Floats, steps: int, seed: int, che
         average.update_parameters(network)
         examples.record(drawn, losses.detach().cpu())
         recent.append(losses.mean().item())
-        if (step + 1) % 500 == 0 or step + 1 == steps:
-            print(f"{member.name}, step {step + 1} of {steps}: loss {np.mean(recent):.3f}", file=sys.stderr)
+        if (step + 1) % _STEPS_BETWEEN_CHECKPOINTS == 0 or step + 1 == steps:
+            print(f"Step {step + 1} of {steps}: loss {np.mean(recent):.3f}", file=sys.stderr)
             recent.clear()
             save_checkpoint(checkpoint, step + 1, settings, parts)
     return average.module.eval()
