@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Protocol
@@ -76,41 +76,15 @@ def export_onnx(
     return stream.getvalue()
 
 
-def quantise(model: bytes, examples: Iterable[Floats], *, keep_float: Sequence[str] = ()) -> bytes:
-    """Convert to int8, with ranges taken from `examples`. Nodes named in `keep_float` stay as they are."""
-    batches = iter(examples)
-
-    class Reader:
-        def get_next(self) -> dict[str, Floats] | None:
-            batch = next(batches, None)
-            return None if batch is None else {"input": batch}
-
-    return _quantised(
-        _quantisation().quantize_static,
-        model,
-        calibration_data_reader=Reader(),
-        activation_type=_quantisation().QuantType.QUInt8,
-        nodes_to_exclude=list(keep_float),
-    )
-
-
 def quantise_products(model: bytes) -> bytes:
     """Convert only the matrix products to int8, with ranges taken from each input as it comes."""
-    return _quantised(_quantisation().quantize_dynamic, model, op_types_to_quantize=["MatMul"])
-
-
-def _quantisation() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    from onnxruntime import quantization
+    from onnxruntime.quantization import quantize_dynamic
 
     logging.getLogger().setLevel(logging.ERROR)
-    return quantization
-
-
-def _quantised(convert: Callable[..., None], model: bytes, **options: Any) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         source.write_bytes(model)
         # Full-range weights overflow on x86 processors without VNNI.
-        convert(source, target, per_channel=True, reduce_range=True, **options)
+        quantize_dynamic(source, target, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
         return target.read_bytes()
