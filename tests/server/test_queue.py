@@ -181,6 +181,14 @@ def test_of_two_officers_at_once_one_decides(queue):
         assert sum(map(bool, threads.map(decide, [add(queue)] * 4))) == 1
 
 
+def test_a_case_with_its_own_id_is_known_also_once_erased(queue):
+    case = "0123456789abcdef"
+    assert not queue.knows(case)
+    assert (queue.add("check", RESULT, {}, {}, case=case), queue.knows(case)) == (case, True)
+    queue.delete(case)
+    assert queue.knows(case)
+
+
 def test_an_erasure_is_in_the_audit_trail(queue, clock):
     case = add(queue)
     queue.decide(case, GENUINE, account="ada")

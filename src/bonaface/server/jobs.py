@@ -47,11 +47,7 @@ class Job:
         record = result.to_dict()
         if not wanted or result.outcome is Outcome.ERROR:
             return record, {}
-        measures = record["quality"]["measures"] if "quality" in record else {}
-        in_words = {
-            name: describe(name, value) for name, value in measures.items() if name != "skin_lightness"
-        }
-        return record, {"pictures": self._pictures(result), "measures": in_words}
+        return record, explanation_of(result, self.uploads)
 
     def _result(self) -> Result:
         screener, explain = self.screener, self.explain or self.keep_review
@@ -69,10 +65,18 @@ class Job:
         capture = self.uploads["live"]
         return replace(screener.liveness(capture.content, **options), path=capture.name)
 
-    def _pictures(self, result: Result) -> dict[str, str]:
-        from bonaface.reports.pictures import evidence_uris
 
-        return evidence_uris(result.evidence) | dict(map(_whole_picture, self.uploads, self.uploads.values()))
+def explanation_of(result: Result, uploads: Mapping[str, Upload]) -> dict[str, Any]:
+    """The pictures and the measures in words that an officer needs beside a result."""
+    from bonaface.reports.pictures import evidence_uris
+
+    measures = result.quality.measures if result.quality else {}
+    return {
+        "pictures": evidence_uris(result.evidence) | dict(map(_whole_picture, uploads, uploads.values())),
+        "measures": {
+            name: describe(name, value) for name, value in measures.items() if name != "skin_lightness"
+        },
+    }
 
 
 def prepare(screener: Screener) -> None:

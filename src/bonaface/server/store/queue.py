@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, Connection, RowMapping, Table, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, RowMapping, Table, exists, func, or_, select, tuple_
 from sqlalchemy.exc import DatabaseError
 
 from bonaface.errors import BonafaceError
@@ -60,8 +60,8 @@ class ReviewQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._damaged: set[str] = set()
-        self.on_change: Callable[[Connection, str], None] = lambda connection, case: None
-        """Called inside the transaction that has decided or erased a case."""
+        self.on_change: Callable[[Connection, str, str], None] = lambda connection, case, event: None
+        """Called inside the transaction that changes a case, with the event `decided` or `erased`."""
 
     def retention_days(self) -> float:
         """It is kept in the queue, so that leaving it out at a restart deletes nothing early."""
@@ -86,10 +86,20 @@ class ReviewQueue:
         uploads: Mapping[str, Upload],
         explanation: Mapping[str, Any],
         reference: str = "",
+        *,
+        case: str | None = None,
     ) -> str:
-        """Store a case and return its id."""
+        """Store a case and return its id: `case`, of 16 hexadecimal digits, or else a random one."""
         with self._database.transaction() as connection:
-            return self.insert(connection, verb, result, uploads, explanation, reference)
+            return self.insert(connection, verb, result, uploads, explanation, reference, case)
+
+    def knows(self, case: str) -> bool:
+        """Whether there is such a case, or was one that has been decided or erased on request."""
+        traces = (
+            exists().where(column == case) for column in (cases.c.id, decisions.c.case, erasures.c.case)
+        )
+        with self._database.reading() as connection:
+            return bool(connection.execute(select(or_(*traces))).scalar())
 
     def insert(
         self,
@@ -99,9 +109,10 @@ class ReviewQueue:
         uploads: Mapping[str, Upload],
         explanation: Mapping[str, Any],
         reference: str,
+        case: str | None = None,
     ) -> str:
         """As `add`, within the caller's transaction."""
-        case, now = secrets.token_hex(8), self._database.clock()
+        case, now = case or secrets.token_hex(8), self._database.clock()
         names = {field: upload.name for field, upload in uploads.items()}
         row = {"id": case, "verb": verb, "uploads": json.dumps(names), "reference": reference, "decided": 0}
         times = {"received_at": now, "kept_until": now + retention_s(connection)}
@@ -130,7 +141,7 @@ class ReviewQueue:
             connection.execute(decisions.insert(), ruling.model_dump() | row)
             standing = {"decided": 1, "label": ruling.label, "officer": ruling.officer}
             connection.execute(cases.update().where(cases.c.id == case).values(standing))
-            self.on_change(connection, case)
+            self.on_change(connection, case, "decided")
             return self._case(connection, case).decisions[-1]
 
     def case(self, case: str) -> Case:
@@ -257,7 +268,7 @@ class ReviewQueue:
         if not connection.execute(cases.delete().where(cases.c.id == case)).rowcount:
             return False
         connection.execute(decisions.update().where(decisions.c.case == case).values(note=""))
-        self.on_change(connection, case)
+        self.on_change(connection, case, "erased")
         return True
 
     def _in_parts(self, table: Table, *order: str) -> Iterator[RowMapping]:
