@@ -26,36 +26,46 @@ PASSWORD = "correct horse battery"
 PAGE = {"Accept": "text/html"}
 
 # The callers named after a right are API keys with only that right. `loopback` is another user of the
-# machine, calling a service that has no token.
+# machine, calling a service that has no token. `link` is an applicant, who offers its secret everywhere.
 WHO_REACHES_WHAT = """
-route                                     nobody officer supervisor check verify review supervise metrics token loopback
-GET    /health                            x      x       x          x     x      x      x         x       x     x
-GET    /static/{name}                     x      x       x          x     x      x      x         x       x     x
-GET    /sign-in                           x      x       x          x     x      x      x         x       x     x
-GET    /docs                              -      x       x          x     x      x      x         x       x     x
-GET    /openapi.json                      -      x       x          x     x      x      x         x       x     x
-GET    /metrics                           -      -       -          -     -      -      -         x       x     x
-GET    /                                  -      x       x          x     -      -      -         -       x     x
-GET    /camera                            -      x       x          x     -      -      -         -       x     x
-POST   /v1/check                          -      x       x          x     -      -      -         -       x     x
-POST   /v1/compare                        -      x       x          x     -      -      -         -       x     x
-POST   /v1/liveness                       -      x       x          x     -      -      -         -       x     x
-POST   /v1/challenges                     -      x       x          x     -      -      -         -       x     x
-POST   /v1/challenges/{id}                -      x       x          x     -      -      -         -       x     x
-GET    /queue                             -      x       x          -     -      x      -         -       x     -
-GET    /v1/queue/cases                    -      x       x          -     -      x      -         -       x     -
-GET    /v1/queue/cases/{id}               -      x       x          -     -      x      -         -       x     -
-GET    /v1/queue/cases/{id}/explanation   -      x       x          -     -      x      -         -       x     -
-GET    /v1/queue/cases/{id}/uploads/{field} -    x       x          -     -      x      -         -       x     -
-PUT    /v1/queue/cases/{id}/viewers       -      x       x          -     -      x      -         -       x     -
-DELETE /v1/queue/cases/{id}/viewers       -      x       x          -     -      x      -         -       x     -
-POST   /v1/queue/cases/{id}/decisions     -      x       x          -     -      x      -         -       x     -
-DELETE /v1/queue/cases/{id}               -      -       x          -     -      -      x         -       x     -
-GET    /v1/queue/summary                  -      -       x          -     -      -      x         -       x     -
-GET    /v1/queue/audit.csv                -      -       x          -     -      -      x         -       x     -
-GET    /v1/queue/export.zip               -      -       x          -     -      -      x         -       x     -
-POST   /sign-in                           x      x       x          x     x      x      x         x       x     x
-POST   /sign-out                          x      x       x          x     x      x      x         x       x     x
+route                                       nobody link officer supervisor check verify review supervise metrics token loopback
+GET    /health                              x      x    x       x          x     x      x      x         x       x     x
+GET    /static/{name}                       x      x    x       x          x     x      x      x         x       x     x
+GET    /sign-in                             x      x    x       x          x     x      x      x         x       x     x
+GET    /docs                                -      -    x       x          x     x      x      x         x       x     x
+GET    /openapi.json                        -      -    x       x          x     x      x      x         x       x     x
+GET    /metrics                             -      -    -       -          -     -      -      -         x       x     x
+GET    /                                    -      -    x       x          x     -      -      -         -       x     x
+GET    /camera                              -      -    x       x          x     -      -      -         -       x     x
+POST   /v1/check                            -      -    x       x          x     -      -      -         -       x     x
+POST   /v1/compare                          -      -    x       x          x     -      -      -         -       x     x
+POST   /v1/liveness                         -      -    x       x          x     -      -      -         -       x     x
+POST   /v1/challenges                       -      -    x       x          x     -      -      -         -       x     x
+POST   /v1/challenges/{id}                  -      -    x       x          x     -      -      -         -       x     x
+GET    /queue                               -      -    x       x          -     -      x      -         -       x     -
+GET    /v1/queue/cases                      -      -    x       x          -     -      x      -         -       x     -
+GET    /v1/queue/cases/{id}                 -      -    x       x          -     -      x      -         -       x     -
+GET    /v1/queue/cases/{id}/explanation     -      -    x       x          -     -      x      -         -       x     -
+GET    /v1/queue/cases/{id}/uploads/{field} -      -    x       x          -     -      x      -         -       x     -
+PUT    /v1/queue/cases/{id}/viewers         -      -    x       x          -     -      x      -         -       x     -
+DELETE /v1/queue/cases/{id}/viewers         -      -    x       x          -     -      x      -         -       x     -
+POST   /v1/queue/cases/{id}/decisions       -      -    x       x          -     -      x      -         -       x     -
+DELETE /v1/queue/cases/{id}                 -      -    -       x          -     -      -      x         -       x     -
+GET    /v1/queue/summary                    -      -    -       x          -     -      -      x         -       x     -
+GET    /v1/queue/audit.csv                  -      -    -       x          -     -      -      x         -       x     -
+GET    /v1/queue/export.zip                 -      -    -       x          -     -      -      x         -       x     -
+POST   /v1/verifications                    -      -    -       -          -     x      -      -         -       x     -
+GET    /v1/verifications/{id}               -      -    -       -          -     x      -      -         -       x     -
+GET    /v1/verifications/{id}/photo         -      -    -       -          -     x      -      -         -       x     -
+DELETE /v1/verifications/{id}               -      -    -       -          -     x      -      -         -       x     -
+GET    /verify/{link}                       -      x    -       -          -     -      -      -         -       -     -
+POST   /verify/{link}/resume                -      x    -       -          -     -      -      -         -       -     -
+POST   /verify/{link}/document              -      x    -       -          -     -      -      -         -       -     -
+POST   /verify/{link}/look                  -      x    -       -          -     -      -      -         -       -     -
+POST   /verify/{link}/frames                -      x    -       -          -     -      -      -         -       -     -
+POST   /verify/{link}/officer               -      x    -       -          -     -      -      -         -       -     -
+POST   /sign-in                             x      x    x       x          x     x      x      x         x       x     x
+POST   /sign-out                            x      x    x       x          x     x      x      x         x       x     x
 """  # noqa: E501
 
 
@@ -86,7 +96,9 @@ def bearing(secret):
 
 
 def test_who_reaches_what(guarded, queued_client, accounts):
-    callers = {"nobody": {}, "token": bearing(TOKEN), "loopback": {}}
+    opened = guarded.post("/v1/verifications", headers=bearing(TOKEN)).json()
+    link = opened["url"].rpartition("/")[2]
+    callers = {"nobody": {}, "link": bearing(link), "token": bearing(TOKEN), "loopback": {}}
     callers |= {right: bearing(accounts.add_key(right, [right])) for right in Right}
     for role in Role:
         accounts.add(role, role, PASSWORD)
@@ -95,9 +107,11 @@ def test_who_reaches_what(guarded, queued_client, accounts):
 
     def reaches(name, method, path):
         client = queued_client if name == "loopback" else guarded
+        is_applicants = "{link}" in path
+        path = path.replace("{link}", link if name == "link" else opened["id"])
         response = client.request(method, re.sub(r"{.*?}", "photo", path), headers=callers[name])
         is_refusal = response.status_code in (401, 403) and "json" in response.headers["Content-Type"]
-        return "-" if is_refusal else "x"
+        return "-" if is_refusal or (is_applicants and response.status_code == 404) else "x"
 
     assert [
         [method, path, *(reaches(name, method, path) for name in names)] for method, path, *_ in rows

@@ -1,5 +1,6 @@
 """`bonaface serve`: the checks over HTTP, with pages for officers."""
 
+import os
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from bonaface.cli.options import Detector, LivenessDetector, ProfileName
 from bonaface.errors import UsageError, require
 
 _MOST_RETENTION_DAYS = 36500
+_MOST_LINK_MINUTES = 30 * 24 * 60
 _SPARED = "Undecided cases that keep their longer retention: {}. --erase-undecided shortens theirs too."
 
 DatabaseUrl = Annotated[
@@ -59,12 +61,33 @@ def serve(
         int, typer.Option(min=0, metavar="N", help="Requests that may wait for a worker.")
     ] = 64,
     max_upload_mb: Annotated[int, typer.Option(min=1, metavar="MB", help="The limit for one request.")] = 100,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where applicants reach the service, for their links.")
+    ] = None,
+    link_minutes: Annotated[
+        float, typer.Option(metavar="MINUTES", help="How long an applicant's link works.")
+    ] = 60,
+    return_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where applicants go when they have finished.")
+    ] = None,
+    frame_origin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ORIGIN", help="A site that may frame the applicant's page. Repeat it for more."
+        ),
+    ] = None,
+    webhook: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="Post verifications' results here, signed by BONAFACE_WEBHOOK_SECRET."
+        ),
+    ] = None,
     token: Token = None,
     certificate: Certificate = None,
     key: Key = None,
     allow_http: AllowHttp = False,
 ) -> None:
-    """Serve the checks over HTTP, with pages for officers and for a camera."""
+    """Serve the checks over HTTP, with pages for officers and applicants."""
     require_server()
     if retention_days is not None and not (
         (queue or database) and 0 < retention_days <= _MOST_RETENTION_DAYS
@@ -74,18 +97,31 @@ def serve(
         )
     if erase_undecided and retention_days is None:
         raise UsageError("--erase-undecided needs --retention-days.")
+    if not 0 < link_minutes <= _MOST_LINK_MINUTES:
+        raise UsageError(f"--link-minutes needs more than 0, up to {_MOST_LINK_MINUTES}.")
+    if webhook and not (queue or database):
+        raise UsageError("--webhook needs --queue or --database, so that a restart loses none.")
     from bonaface.batch.pools import default_workers
     from bonaface.screening.screener import Screener
     from bonaface.server import jobs
     from bonaface.server.app import create_app
     from bonaface.server.service import Service
-    from bonaface.server.settings import Settings
+    from bonaface.server.settings import Settings, Webhook
     from bonaface.server.store.database import open_database
     from bonaface.server.workers import Workers
     from bonaface.web.listening import Address, listen
 
     address = Address(host, port, token, certificate, key, allow_http)
-    settings = Settings(token, max_upload_mb * 2**20)
+    settings = Settings(
+        token=token,
+        max_upload_bytes=max_upload_mb * 2**20,
+        link_s=link_minutes * 60,
+        public_url=public_url,
+        return_url=return_url,
+        frame_origins=tuple(origin.removesuffix("/") for origin in frame_origin or ()),
+        webhook=Webhook(webhook, os.environ.get("BONAFACE_WEBHOOK_SECRET", "")) if webhook else None,
+        allow_http=allow_http,
+    )
     screener = Screener(profile, detector, liveness_detector=liveness_detector)
     with ExitStack() as stack:
         # The store comes last, so that a start that fails has changed nothing.

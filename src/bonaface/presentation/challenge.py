@@ -7,7 +7,7 @@ likely series, whatever is done in it, and that gives the chance that one made b
 import secrets
 from enum import StrEnum
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -15,9 +15,10 @@ from pydantic import Field, model_validator
 from bonaface.json_files import JsonFile
 from bonaface.presentation import motion
 from bonaface.presentation.clip import Clip
+from bonaface.presentation.prompts import Series
 from bonaface.results import Decision, Finding
 
-_MODEL = "challenge@1"
+_MODEL, _SERIES_MODEL = "challenge@1", "prompts@1"
 _PROMPTS = 6
 _PROMPT_S = 2.5
 _PAUSE_S = (0.5, 1.2)
@@ -98,33 +99,42 @@ def issue_challenge() -> Challenge:
     return Challenge(prompts=tuple(prompts))
 
 
-def verify_challenge(challenge: Challenge, clip: Clip) -> Finding:
+AnyChallenge = Challenge | Series
+"""Prompts at set times, or prompts that were revealed one at a time."""
+
+
+class _Performance(NamedTuple):
+    missed: list[int]
+    """The numbers of the prompts that were not followed, from 1."""
+    prompts: list[str]
+    depths: list[float | None]
+    """The flatness of each part that must show depth."""
+
+
+def verify_challenge(challenge: AnyChallenge, clip: Clip) -> Finding:
     """Check the actions, their times, depth during the turns, and that it is one person throughout.
 
     The score is the share of prompts that were missed, or 1 for an attack. A miss asks for a retake.
     """
-    done = actions_done(challenge, clip)
-    missed = [
-        prompt for prompt, action in zip(challenge.prompts, done, strict=True) if action != prompt.action
-    ]
-    depths = [
-        motion.flatness([swing for swing in clip.swings if prompt.covers(swing.time_s)])
-        for prompt in challenge.prompts
-        if prompt.action in _TURNS
-    ]
+    if isinstance(challenge, Challenge):
+        model, (missed, prompts, depths) = _MODEL, _at_set_times(challenge, clip)
+    else:
+        model, (missed, prompts, depths) = _SERIES_MODEL, _one_at_a_time(challenge, clip)
     measured = [depth for depth in depths if depth is not None]
-    score, decision = len(missed) / len(done) or _THRESHOLD, Decision.UNDETERMINED
+    score, decision = len(missed) / len(prompts) or _THRESHOLD, Decision.UNDETERMINED
     if clip.suspicions:
         score, decision, reason = 1.0, Decision.ATTACK, clip.suspicions[0]
     elif measured and min(measured) >= motion.THRESHOLD:
         score, decision, reason = 1.0, Decision.ATTACK, "The face is flat during the turns."
-    elif abs(clip.timeline.times_s[-1] - challenge.duration_s) > _PROMPT_S:
+    elif (
+        isinstance(challenge, Challenge) and abs(clip.timeline.times_s[-1] - challenge.duration_s) > _PROMPT_S
+    ):
         reason = f"The video does not last the challenge's {challenge.duration_s:.0f} seconds. Try again."
     elif _longest_absence_s(clip) > _LONGEST_ABSENCE_S or clip.same_person is None:
         reason = "The face was not in view throughout. Try again, and turn only halfway to the side."
     elif missed:
-        number = challenge.prompts.index(missed[0]) + 1
-        reason = f'Prompt {number}, "{missed[0].text}", was not followed in time, or not alone. Try again.'
+        text = prompts[missed[0] - 1]
+        reason = f'Prompt {missed[0]}, "{text}", was not followed in time, or not alone. Try again.'
     elif len(measured) < len(depths) or max(measured) >= motion.THRESHOLD:
         reason = "The face's depth could not be seen in every turn. Try again, and turn more slowly."
     else:
@@ -133,7 +143,26 @@ def verify_challenge(challenge: Challenge, clip: Clip) -> Finding:
             "One person followed every prompt in time, with depth in the turns. A recording made beforehand "
             f"fits with a chance of at most 1 in {1 / challenge.chance:,.0f}."
         )
-    return Finding(score, _THRESHOLD, decision, _MODEL, reason)
+    return Finding(score, _THRESHOLD, decision, model, reason)
+
+
+def _at_set_times(challenge: Challenge, clip: Clip) -> _Performance:
+    done = zip(challenge.prompts, actions_done(challenge, clip), strict=True)
+    missed = [number for number, (prompt, action) in enumerate(done, 1) if action != prompt.action]
+    depths = [
+        motion.flatness([swing for swing in clip.swings if prompt.covers(swing.time_s)])
+        for prompt in challenge.prompts
+        if prompt.action in _TURNS
+    ]
+    return _Performance(missed, [prompt.text for prompt in challenge.prompts], depths)
+
+
+def _one_at_a_time(series: Series, clip: Clip) -> _Performance:
+    """A slow link carries too few frames of any one turn, so depth is taken over all the moves."""
+    missed = list(range(series.progress(clip.timeline).done + 1, len(series.moves) + 1))
+    return _Performance(
+        missed, [move.replace("_", " ") for move in series.moves], [motion.flatness(clip.swings)]
+    )
 
 
 def actions_done(challenge: Challenge, clip: Clip) -> list[Action | None]:

@@ -18,7 +18,7 @@ from bonaface.screening.capture import Capture
 from bonaface.screening.case import Case
 
 if TYPE_CHECKING:
-    from bonaface.presentation.challenge import Challenge
+    from bonaface.presentation.challenge import AnyChallenge
     from bonaface.presentation.clip import Clip
 
 _REASONS = {
@@ -45,7 +45,7 @@ def examine_liveness(
     capture: Capture,
     picture: str | None = None,
     *,
-    challenge: Challenge | None = None,
+    challenge: AnyChallenge | None = None,
     too_early: bool = False,
 ) -> None:
     """Add a capture's findings to the case. `too_early` says that it cannot have followed the challenge."""
@@ -75,7 +75,7 @@ def _cues(
     capture: Capture,
     detector: Detector,
     appearance: Finding,
-    challenge: Challenge | None,
+    challenge: AnyChallenge | None,
     too_early: bool,
 ) -> dict[str, Finding]:
     cues = {"appearance": _with_reason("appearance", appearance)}
@@ -110,7 +110,7 @@ def _camera_cue(case: Case, capture: Capture) -> dict[str, Finding]:
     return {"unknown_attack": _with_reason("unknown_attack", finding)}
 
 
-def _video_cues(clip: Clip | None, challenge: Challenge | None) -> dict[str, Finding]:
+def _video_cues(clip: Clip | None, challenge: AnyChallenge | None) -> dict[str, Finding]:
     if clip is None:
         return {"challenge": _NO_VIDEO} if challenge else {}
     from bonaface.presentation.challenge import verify_challenge

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bonaface.arrays import Floats
     from bonaface.face.matcher import Matcher
     from bonaface.media import PhotoSource
-    from bonaface.presentation.challenge import Challenge
+    from bonaface.presentation.challenge import AnyChallenge
     from bonaface.presentation.clip import Clip
     from bonaface.profiles import Profile, ProfileSource
 
@@ -69,7 +69,7 @@ class Screener:
         live: PhotoSource | Clip | None = None,
         *,
         explain: bool = False,
-        challenge: Challenge | None = None,
+        challenge: AnyChallenge | None = None,
         too_early: bool = False,
     ) -> Result:
         """Check a document photo for morphing and, given a `live` capture, against the person.
@@ -89,7 +89,7 @@ class Screener:
         source: PhotoSource | Clip,
         *,
         explain: bool = False,
-        challenge: Challenge | None = None,
+        challenge: AnyChallenge | None = None,
         too_early: bool = False,
     ) -> Result:
         """Tell a live face from a print, a screen or a mask.
@@ -168,7 +168,7 @@ def _examine(
     case: Case,
     photo: PhotoSource,
     live: PhotoSource | Clip | None,
-    challenge: Challenge | None = None,
+    challenge: AnyChallenge | None = None,
     too_early: bool = False,
 ) -> None:
     from bonaface.screening.document import examine_document
@@ -189,7 +189,7 @@ def _examine(
 
 
 def _examine_alone(
-    case: Case, source: PhotoSource | Clip, challenge: Challenge | None = None, too_early: bool = False
+    case: Case, source: PhotoSource | Clip, challenge: AnyChallenge | None = None, too_early: bool = False
 ) -> None:
     from bonaface.screening.capture import examine_capture
     from bonaface.screening.liveness import examine_liveness

@@ -33,6 +33,8 @@ class Rule(NamedTuple):
 # The first that fits applies. A route that has none is closed to everybody.
 _RULES = (
     Rule(r"\w+ /(health|sign-in|sign-out|static/[^/]+)", "nothing"),
+    Rule(r"\w+ /verify/[^/]+(/\w+)?", "nothing", 16 * 2**20),  # Its routes ask for the link's secret.
+    Rule(r"\w+ /v1/verifications(/.*)?", Right.VERIFY, None),
     Rule(r"\w+ /(docs|openapi\.json)", "any right"),
     Rule(r"\w+ /metrics", Right.METRICS),
     Rule(r"\w+ /(camera|v1/(check|compare|liveness|challenges(/[^/]+)?)/?)?", Right.CHECK, None),

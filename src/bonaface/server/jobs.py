@@ -47,7 +47,7 @@ class Job:
         record = result.to_dict()
         if not wanted or result.outcome is Outcome.ERROR:
             return record, {}
-        return record, explanation_of(result, self.uploads)
+        return record, explanation_of(result, self.uploads, self.screener)
 
     def _result(self) -> Result:
         screener, explain = self.screener, self.explain or self.keep_review
@@ -66,12 +66,15 @@ class Job:
         return replace(screener.liveness(capture.content, **options), path=capture.name)
 
 
-def explanation_of(result: Result, uploads: Mapping[str, Upload]) -> dict[str, Any]:
+def explanation_of(
+    result: Result, uploads: Mapping[str, Upload], screener: Screener | None = None
+) -> dict[str, Any]:
     """The pictures and the measures in words that an officer needs beside a result."""
     from bonaface.reports.pictures import evidence_uris
 
     measures = result.quality.measures if result.quality else {}
     return {
+        "profile": screener.profile.name if screener else None,
         "pictures": evidence_uris(result.evidence) | dict(map(_whole_picture, uploads, uploads.values())),
         "measures": {
             name: describe(name, value) for name, value in measures.items() if name != "skin_lightness"

@@ -22,6 +22,7 @@ class Metrics:
         self.scores = Histogram("scores", "Scores, to notice drift.", ["finding"], buckets=_SCORES, **ours)
         self.jobs = Gauge("jobs", "Checks that run or wait for a worker.", **ours)
         self.open_cases = Gauge("open_cases", "Cases that wait for an officer.", **ours)
+        self.webhooks = Gauge("waiting_webhooks", "Webhooks that have not been acknowledged.", **ours)
 
     def count_result(self, verb: str, result: Mapping[str, Any]) -> None:
         self.outcomes.labels(verb, result["outcome"]).inc()

@@ -40,6 +40,7 @@ def health(service: Shared, caller: Calling, response: Response) -> Health:
 def metrics(service: Shared) -> Response:
     """Requests, times, outcomes, scores and waiting work."""
     service.metrics.jobs.set(service.workers.jobs)
+    service.metrics.webhooks.set(service.verifications.waiting_webhooks())
     if service.queue:
         service.metrics.open_cases.set(service.queue.page(Selection(limit=1)).total)
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -18,6 +18,7 @@ class Explanation(BaseModel):
         "`whole_live` or a video's `first_frame`, show the uploads."
     )
     measures: dict[str, list[str]] = Field(description="Each quality measure's label, and value with unit.")
+    profile: str | None = Field(None, description="The profile that the check ran under.")
     html: str = Field(
         description="The case as the pages draw it. Each `data-picture` names one of `pictures`."
     )

@@ -19,6 +19,7 @@ from bonaface.server.store.accounts import Accounts
 from bonaface.server.store.challenges import ChallengeBook
 from bonaface.server.store.database import Database
 from bonaface.server.store.queue import ReviewQueue
+from bonaface.server.store.verifications import VerificationBook
 from bonaface.server.upload_memory import UploadMemory
 from bonaface.server.uploads import Form, Sent
 from bonaface.server.workers import Workers
@@ -37,6 +38,7 @@ class Service:
         self.queue = ReviewQueue(database) if database.durable else None
         self.accounts = Accounts(database)
         self.challenges = ChallengeBook(database)
+        self.verifications = VerificationBook(database, self.queue, send_webhooks=bool(settings.webhook))
         self.metrics = Metrics()
         self._memory = UploadMemory(_UPLOADS_IN_MEMORY * settings.max_upload_bytes)
 

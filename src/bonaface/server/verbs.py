@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from bonaface.server import schemas
 from bonaface.server.jobs import Verb
 from bonaface.server.service import Service, Shared
-from bonaface.server.uploads import Form
+from bonaface.server.uploads import REFERENCE, Form
 from bonaface.server.workers import OverloadedError
 
 router = APIRouter(prefix="/v1")
@@ -23,8 +23,6 @@ class Options(BaseModel, extra="forbid"):
 
 
 Chosen = Annotated[Options, Query()]
-
-REFERENCE = {"reference": "Your own name for the applicant, by which officers can find the case."}
 
 _CHECK = Form({"photo": "The document photo."}, {"live": "A photo or video of the applicant."}, REFERENCE)
 _COMPARE = Form({"photo": "A photo.", "live": "Another photo."}, texts=REFERENCE)

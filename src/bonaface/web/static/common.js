@@ -19,6 +19,7 @@ export async function request(path, options, retries = 3) {
     await new Promise((resolve) => setTimeout(resolve, 1000 * response.headers.get("Retry-After")));
     return request(path, options, retries - 1);
   }
+  if (response.status === 204) return null;
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
   const cause = body?.detail ?? `The service answered with status ${response.status}.`;

@@ -1,0 +1,154 @@
+"""What a worker process does for a verification. It keeps nothing between calls, so any worker will do."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from bonaface.arrays import Pixels
+from bonaface.errors import TooLargeError
+from bonaface.face import Portrait, find_portrait, read_portrait
+from bonaface.face.matcher import load_matcher
+from bonaface.media import read_photo
+from bonaface.media.video import Frame
+from bonaface.presentation.clip import Clip, Timeline
+from bonaface.presentation.face_tracker import Follower
+from bonaface.presentation.motion import SwingMeter
+from bonaface.quality import LIMITS, assess
+from bonaface.results import Outcome, Quality, Result
+from bonaface.screening.capture import usable_frames
+from bonaface.screening.screener import Screener
+from bonaface.server.jobs import Upload, explanation_of
+from bonaface.server.store.verifications import NewCase
+from bonaface.server.verifications.advice import Advice, advice_on, advice_on_pose
+from bonaface.server.verifications.records import Picture, Track, Try
+
+_LONGEST_SIDE = 1280
+# Degrees from the first pose, up to which a frame is compared with the first still, and a still is judged.
+_COMPARABLE, _AT_REST = 25, 15
+_COMPARE_EVERY_S = 0.5
+_COMPANY = "The camera showed more than one face."
+_ASKED = "The applicant asked for an officer, and has not shown by the prompts that they were present."
+
+Verdict = tuple[dict[str, Any], NewCase | None]
+"""A result as JSON types and, if it is `review`, what its case holds."""
+
+
+def document_quality(screener: Screener, photo: bytes) -> Quality:
+    return assess(read_portrait(photo), LIMITS[screener.profile.quality])
+
+
+def look(screener: Screener, still: bytes, *, start: bool) -> tuple[Advice | None, Track | None]:
+    """Say what to change before a try. If nothing, and the try is to `start`, also begin its track."""
+    if not (portrait := find_portrait(_pixels(still))):
+        return "no_face", None
+    advice = advice_on(usable_frames([portrait])[1]) or advice_on_pose(portrait)
+    if advice or not start:
+        return advice, None
+    face = load_matcher(screener.profile.matcher).embed(portrait)
+    return None, Track(face=face.tolist(), rows=[Timeline.row(0, portrait)])
+
+
+def follow(screener: Screener, track: Track, earlier: Sequence[Picture], new: Sequence[Picture]) -> Track:
+    """Add the `new` frames to a track. The `earlier` ones just before them give the motion its start."""
+    for still in (each for each in new if each.kind == "still"):
+        _pixels(still.content)  # One that cannot be read is refused now, not when the try is judged.
+    follower, meter, known_until_s = Follower(), SwingMeter(), track.rows[-1][0]
+    comparable: dict[int, list[tuple[float, Portrait]]] = {}
+    for kind, time_s, content in (*earlier, *new):
+        face = follower.find(Frame(time_s, partial(_pixels, content))) if kind == "frame" else None
+        if face:
+            meter.add(time_s, face.portrait)
+        if kind == "frame" and time_s > known_until_s:
+            track.rows.append(Timeline.row(time_s, face.portrait if face else None))
+            if face and face.is_whole and (turned := _turned(track, face.portrait)) <= _COMPARABLE:
+                comparable.setdefault(int(time_s / _COMPARE_EVERY_S), []).append((turned, face.portrait))
+    track.swings += [swing for swing in meter.swings if swing.time_s > known_until_s]
+    track.with_company += follower.sees_company
+    # The most turned look of each stretch, since whoever makes the moves must be whom the stills show.
+    for stretch, looks in comparable.items():
+        if stretch >= track.next_stretch:
+            track.unlike += not _is_alike(screener, track, max(looks, key=lambda each: each[0])[1])
+            track.next_stretch = stretch + 1
+    return track
+
+
+def judge(
+    screener: Screener, photo: Upload, current: Try, pictures: Sequence[Picture], *, explain: bool
+) -> Verdict:
+    """Judge a try, however far it got, by its stills, its track and the document photo."""
+    track = current.track
+    stills = [each.content for each in pictures if each.kind == "still"]
+    found = filter(None, (find_portrait(_pixels(still)) for still in stills))
+    clip = Clip(
+        timeline_of(track),
+        tuple(portrait for portrait in found if _turned(track, portrait) <= _AT_REST),
+        tuple(track.swings),
+        # One odd look may be a blur or a hand.
+        same_person=track.unlike <= 1 if track.next_stretch else None,
+        doubts=(_COMPANY,) if track.with_company > 2 else (),
+    )
+    result = screener.check(photo.content, clip, challenge=current.series, explain=explain)
+    if not (explain and result.outcome is Outcome.REVIEW):
+        return result.to_dict(), None
+    uploads = {"photo": photo, "live": Upload("capture.jpg", stills[0])}
+    case = NewCase(uploads, explanation_of(result, uploads, screener))
+    if frames := [each for each in pictures if each.kind == "frame"]:
+        uploads["recording"] = Upload("capture.webm", _recording(frames))
+    return result.to_dict(), case
+
+
+def refer(screener: Screener, photo: Upload | None, still: bytes | None, *, explain: bool) -> Verdict:
+    """Judge what there is of an applicant who asks for an officer. The outcome is always `review`."""
+    uploads = {"photo": photo} if photo else {}
+    if still:
+        _pixels(still)
+        uploads["live"] = Upload("capture.jpg", still)
+    result = Result(outcome=Outcome.REVIEW, reasons=())
+    if photo:
+        result = screener.check(photo.content, still, explain=explain)
+    result = replace(result, outcome=Outcome.REVIEW, reasons=(_ASKED, *result.reasons))
+    return result.to_dict(), NewCase(uploads, explanation_of(result, uploads, screener)) if explain else None
+
+
+def timeline_of(track: Track) -> Timeline:
+    return Timeline(*np.array(track.rows).T)
+
+
+def _pixels(content: bytes) -> Pixels:
+    photo = read_photo(content, reduction=None)
+    if max(photo.pixels.shape) * photo.reduction > _LONGEST_SIDE:
+        raise TooLargeError(f"A picture from the camera may have {_LONGEST_SIDE} pixels a side.")
+    return photo.pixels
+
+
+def _turned(track: Track, portrait: Portrait) -> float:
+    return math.dist(portrait.pose[:2], track.rows[0][1:3])
+
+
+def _is_alike(screener: Screener, track: Track, portrait: Portrait) -> bool:
+    matcher = load_matcher(screener.profile.matcher)
+    return bool(matcher.embed(portrait) @ track.face >= matcher.threshold_in(screener.profile))
+
+
+def _recording(frames: Sequence[Picture]) -> bytes:
+    """The frames as a video that an officer's browser plays."""
+    import av
+
+    file, tick = BytesIO(), Fraction(1, 1000)
+    with av.open(file, "w", format="webm") as container:
+        stream = container.add_stream("libvpx", options={"deadline": "realtime", "cpu-used": "8"})
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = _pixels(frames[0].content).shape[:2]
+        stream.bit_rate, stream.codec_context.time_base = 600_000, tick
+        for each in frames:
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(_pixels(each.content)), format="rgb24")
+            frame.pts, frame.time_base = round(each.time_s / tick), tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return file.getvalue()
