@@ -4,10 +4,28 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
+
+from pydantic import model_validator
 
 from bonaface.errors import UsageError
 from bonaface.json_files import Fraction, JsonFile
+
+# The quality measures that may be limited. The lightness of the skin is not among them.
+# fmt: off
+Measure = Literal[
+    "image_width", "image_height", "face_count", "single_face_present", "inter_eye_distance", "head_size",
+    "head_pose_yaw", "head_pose_pitch", "head_pose_roll", "margin_left", "margin_right", "margin_above",
+    "margin_below", "leftward_crop_of_the_face_image", "rightward_crop_of_the_face_image",
+    "margin_above_of_the_face_image", "margin_below_of_the_face_image", "distortion",
+    "sharpness", "noise", "compression_artifacts", "luminance_mean", "luminance_variance", "dynamic_range",
+    "under_exposure", "under_exposure_prevention", "over_exposure", "over_exposure_prevention",
+    "illumination_uniformity", "glare_prevention", "background_uniformity", "natural_colour", "skin_blueness",
+    "negative_evidence", "red_eye", "human_face", "eyes_visible", "nose_occlusion_prevention",
+    "mouth_occlusion_prevention", "face_occlusion_prevention", "no_head_coverings", "eyes_open",
+    "eyes_not_shut", "mouth_opening", "mouth_width", "mouth_closed", "expression_neutrality",
+]
+# fmt: on
 
 
 class SiteThreshold(JsonFile):
@@ -19,10 +37,30 @@ class SiteThreshold(JsonFile):
     chosen_on: str
 
 
+class SiteLimit(JsonFile):
+    """Bounds on a quality measure. One that is left out stays as the built-in limits have it."""
+
+    measure: Measure
+    low: float | None = None
+    high: float | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.low is None and self.high is None:
+            raise ValueError("give 'low', 'high' or both")
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError("'low' is above 'high'")
+        return self
+
+
 class Profile(JsonFile):
     format_version: Literal[1] = 1
     name: str = "default"
     quality: Literal["default", "enrolment"] = "default"
+    limits: tuple[SiteLimit, ...] = ()
+    """Changes to the limits on a document photo that `quality` names."""
+    capture_limits: tuple[SiteLimit, ...] = ()
+    """Changes to the limits on a live capture."""
     thresholds: tuple[SiteThreshold, ...] = ()
     matcher: Literal["sface", "dlib"] | Path | None = None
     """A matcher's name, its ONNX file, or a folder from `bonaface refit` with the heads fitted for it."""

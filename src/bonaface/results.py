@@ -53,11 +53,15 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Quality:
-    """`problems` maps each measure that failed to advice on what to change."""
+    """`problems` maps each measure that failed to advice on what to change.
+
+    `checklist` says of each requirement that was checked, in plain words, whether it is met.
+    """
 
     acceptable: bool
     measures: Mapping[str, float]
     problems: Mapping[str, str]
+    checklist: Mapping[str, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +92,8 @@ class Evidence:
     live_view: Pixels | None = None
     """The capture as the liveness detector saw it, where `face` is the document's."""
     live_heat_map: Floats | None = None
+    geometry: Pixels | None = None
+    """The whole photo with the head's geometry drawn on it, where the profile limits that."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

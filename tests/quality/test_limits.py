@@ -4,7 +4,7 @@ import pytest
 
 import bonaface
 from bonaface.face import Framing, Portrait, align, find_portrait
-from bonaface.quality import LIMITS, assess
+from bonaface.quality import LIMITS, assess, judge
 from bonaface.quality.measures import measure
 
 
@@ -61,13 +61,11 @@ def test_enrolment_asks_for_more_and_says_what_to_change(face):
     portrait = find_portrait(tilted)
     assert assess(portrait, LIMITS["default"]).acceptable
     found = assess(portrait, LIMITS["enrolment"]).problems
-    assert "600 x 600" in found["image_width"]
+    assert "405 pixels wide" in found["image_width"]
     assert "tilted" in found["head_pose_roll"]
 
 
 def test_a_measure_that_is_not_a_number_fails(face):
-    from bonaface.quality.limits import judge
-
     assert "sharpness" in judge(measure(face) | {"sharpness": float("nan")}, LIMITS["default"]).problems
 
 

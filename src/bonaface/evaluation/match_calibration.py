@@ -21,8 +21,8 @@ from bonaface.metrics.intervals import Integers
 from bonaface.metrics.pairs import Similarities, pair_similarities, threshold_for_fmr
 from bonaface.profiles import Profile, ProfileSource, SiteThreshold, load_profile
 from bonaface.quality import assess
+from bonaface.quality.limits import MATCHING_LIMITS
 from bonaface.screening.capture import read_capture
-from bonaface.screening.pair import MATCHING_LIMITS
 
 USUAL_RATE = 0.001
 GROUP_COLUMNS = ("source", "origin", "country", "nationality", "ethnicity", "group", "gender", "sex")

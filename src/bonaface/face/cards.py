@@ -83,7 +83,9 @@ def _sort_faces(largest: Portrait) -> Card:
         if found is None:
             return Card(largest)
         portrait = replace(found, reduction=largest.reduction, turned=largest.turned)
-    return Card(replace(portrait, other_faces=0, card_tilt=math.degrees(tilt or 0)), ghosts)
+    return Card(
+        replace(portrait, other_faces=0, card_tilt=None if tilt is None else math.degrees(tilt)), ghosts
+    )
 
 
 def _evened(grey: Pixels) -> Pixels:

@@ -36,8 +36,8 @@ class Portrait:
 
     presence: float = 0.0
     """The mesh's logit that this is a face: about 25 for a clear one, and 0 where it is unknown."""
-    card_tilt: float = 0.0
-    """Degrees clockwise by which the card that bears this portrait is tilted in `pixels`."""
+    card_tilt: float | None = None
+    """Degrees clockwise by which the card that bears this portrait is tilted. None without a card."""
 
     @property
     def points(self) -> Points:

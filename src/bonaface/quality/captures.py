@@ -1,11 +1,11 @@
 """What a live capture needs to be judged. A webcam in an ordinary room meets these limits."""
 
-from bonaface.quality.limits import ONE_FACE, Limit, Limits, pose_limits
+from bonaface.quality.limits import CLEAR_FACE, Limit, Limits, pose_limits
 
 _CUT_OFF = "Part of the face is cut off. Move back, and show the whole head."
 
 CAPTURE_LIMITS: Limits = (
-    ONE_FACE,
+    *CLEAR_FACE,
     Limit("inter_eye_distance", "The face is too small. Move closer to the camera.", 28),
     Limit("sharpness", "The capture is blurred. Hold still, and let the camera focus.", 0.32),
     Limit("noise", "The capture is grainy. Take it in better light.", high=1.2),

@@ -18,13 +18,15 @@ _MOST_CORRECTION = 0.12
 _WHOLE_HEAD = Framing(192, 192, eye_distance=52, eye_height=78)
 # The mesh was never this sure of a negative, and is of most real faces: they are spared two more fits.
 _SURELY_POSITIVE = 20
+# A grey portrait takes on the colour of its card and of the lines across it.
+_CARD_TINT = 0.2
 
 
 def colour_faults(portrait: Portrait) -> dict[str, float]:
     """Return both measures by name."""
     sure = portrait.presence >= _SURELY_POSITIVE
     return {
-        "skin_blueness": skin_blueness(portrait),
+        "skin_blueness": skin_blueness(portrait) - (0 if portrait.card_tilt is None else _CARD_TINT),
         "negative_evidence": -portrait.presence if sure else negative_evidence(portrait),
     }
 

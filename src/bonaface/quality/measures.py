@@ -8,17 +8,19 @@ from bonaface.face import Framing, Portrait, align, mesh
 from bonaface.face.alignment import cut
 from bonaface.face.regions import mask_of
 from bonaface.quality.colour_faults import colour_faults
+from bonaface.quality.visibility import visibility
 
-_FACE = Framing(208, 256, eye_distance=96, eye_height=80)
+FACE = Framing(208, 256, eye_distance=96, eye_height=80)
 
 
 def measure(portrait: Portrait) -> dict[str, float]:
-    face = align(portrait, _FACE)
+    """Return the measures that every check takes, by name."""
+    face = align(portrait, FACE)
     grey = cv2.cvtColor(face.pixels, cv2.COLOR_RGB2GRAY)
     inner = mask_of("inner", face.points, grey.shape) > 0
     measures = _geometry(portrait) | _light(face, grey, inner) | _detail(face, grey.astype(np.float32), inner)
     measures["compression_artifacts"] = _blockiness(portrait)
-    measures |= colour_faults(portrait)
+    measures |= colour_faults(portrait) | visibility(portrait)
     return {name: round(float(value), 4) for name, value in measures.items()}
 
 
@@ -34,7 +36,7 @@ def _geometry(portrait: Portrait) -> dict[str, float]:
         "inter_eye_distance": portrait.eye_distance * portrait.reduction,
         "head_pose_yaw": yaw,
         "head_pose_pitch": pitch,
-        "head_pose_roll": roll - portrait.card_tilt,
+        "head_pose_roll": roll - (portrait.card_tilt or 0),
         "eyes_open": min(portrait.eye_openness),
         "mouth_opening": portrait.mouth_openness,
         "mouth_width": mouth_width / portrait.eye_distance,
@@ -54,6 +56,7 @@ def _light(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
     darker, lighter = np.sort(lightness)
     return {
         "luminance_mean": values.mean() / 255,
+        "luminance_variance": values.var() / 255**2,
         "skin_lightness": lightness.mean(),
         # Exposure is judged by what is lost, never by the mean, which is the colour of the skin.
         "under_exposure": np.mean(values < 10),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bonaface.batch import Input, Record
 from bonaface.detectors.findings import FINDINGS, score_labels, score_of
-from bonaface.reports.measures import describe
+from bonaface.reports.measures import in_words
 from bonaface.reports.page import environment, write_report
 
 MAX_LISTED = 2000
@@ -15,7 +15,7 @@ MAX_SHOWN = 200
 
 _GRAVITY = {"pass": 0, "retake": 1, "error": 2, "review": 3}
 
-environment().globals.update(describe=describe, kinds=FINDINGS, score_labels=score_labels, score_of=score_of)
+environment().globals.update(in_words=in_words, kinds=FINDINGS, score_labels=score_labels, score_of=score_of)
 
 _Ranked = tuple[int, float, int, Record]
 

@@ -13,6 +13,7 @@ from bonaface.presentation.clip import Clip
 from bonaface.profiles import Profile
 from bonaface.quality import assess
 from bonaface.quality.captures import CAPTURE_LIMITS
+from bonaface.quality.limits import Limits, adjusted
 from bonaface.results import Quality
 from bonaface.screening.case import Case
 
@@ -35,7 +36,7 @@ class Capture:
 def examine_capture(case: Case, source: PhotoSource | Clip, picture: str | None = None) -> Capture:
     """Read a capture, and add to the case what shows without a detector. `picture` names it in reasons."""
     portraits, clip = read_capture(source, case.profile)
-    capture = Capture(*usable_frames(portraits), clip)
+    capture = Capture(*usable_frames(portraits, adjusted(CAPTURE_LIMITS, case.profile.capture_limits)), clip)
     case.details["live_quality" if picture else "quality"] = capture.quality
     case.add_problems(picture, capture.problems)
     case.note_turn(picture, next(iter(capture.portraits), None))
@@ -59,8 +60,10 @@ def read_capture(source: PhotoSource | Clip, profile: Profile) -> tuple[tuple[Po
     return clip.portraits, clip
 
 
-def usable_frames(portraits: Sequence[Portrait]) -> tuple[tuple[Portrait, ...], Quality]:
+def usable_frames(
+    portraits: Sequence[Portrait], limits: Limits = CAPTURE_LIMITS
+) -> tuple[tuple[Portrait, ...], Quality]:
     """Return the frames that are good enough to judge, or all if none is, and the quality of the first."""
-    assessed = [(portrait, assess(portrait, CAPTURE_LIMITS)) for portrait in portraits]
+    assessed = [(portrait, assess(portrait, limits)) for portrait in portraits]
     kept = [(portrait, quality) for portrait, quality in assessed if quality.acceptable] or assessed
-    return tuple(portrait for portrait, _ in kept), kept[0][1] if kept else assess(None, CAPTURE_LIMITS)
+    return tuple(portrait for portrait, _ in kept), kept[0][1] if kept else assess(None, limits)

@@ -7,13 +7,15 @@ from bonaface.detectors.findings import findings_that_read
 from bonaface.face import Framing, Portrait, align
 from bonaface.face.cards import Ghost, read_card
 from bonaface.media import PhotoSource
-from bonaface.quality import LIMITS, Limits, assess
-from bonaface.quality.limits import judge
+from bonaface.quality import LIMITS, Limits, assess, judge, limits_of
+from bonaface.quality.assessment import failures
+from bonaface.quality.geometry import draw_geometry
 from bonaface.results import Decision, Finding, Quality
 from bonaface.screening.case import Case
 
 SHOWN = Framing(288, 368, eye_distance=112, eye_height=168)
 
+_DOUBTFUL = "It is unclear whether the photo was altered. Use a new photo, sharp and without retouching."
 _GHOST_OF_ANOTHER = "The document's second portrait shows someone else: the main one may have been replaced."
 _ILLEGIBLE_GHOST = "The document's second portrait is too small or too faint to compare with the main one."
 
@@ -23,16 +25,13 @@ class Document:
     portrait: Portrait | None
     quality: Quality
     """Against the profile's limits."""
-
-    @property
-    def can_be_judged(self) -> bool:
-        """A stricter profile asks for a retake, but must not hide a morph that the detector can see."""
-        return held_to(self.quality, LIMITS["default"]).acceptable
+    can_be_judged: bool
+    """A stricter profile asks for a retake, but must not hide a morph that the detector can see."""
 
 
 def held_to(quality: Quality, limits: Limits) -> Quality:
     """Judge the same measures by other limits."""
-    return judge(quality.measures, limits) if quality.measures else quality
+    return judge(quality.measures, limits)
 
 
 def read_document(case: Case, photo: PhotoSource) -> Portrait | None:
@@ -48,7 +47,9 @@ def read_document(case: Case, photo: PhotoSource) -> Portrait | None:
 def examine_document(case: Case, photo: PhotoSource, picture: str | None = None) -> Document:
     """Read a photo, and add its quality and findings to the case. `picture` names it in reasons."""
     portrait = read_document(case, photo)
-    document = Document(portrait, assess(portrait, LIMITS[case.profile.quality]))
+    limits = limits_of(case.profile)
+    quality = assess(portrait, limits)
+    document = Document(portrait, quality, portrait is not None and _can_be_judged(quality, limits))
     case.details["quality"] = document.quality
     case.add_problems(picture, document.quality.problems.values())
     case.note_turn(picture, portrait)
@@ -57,7 +58,14 @@ def examine_document(case: Case, photo: PhotoSource, picture: str | None = None)
             case.findings[name] = _finding(case, name, document)
     if case.explain and portrait and "face" not in case.pictures:
         case.pictures["face"] = align(portrait, SHOWN).pixels
+    if case.explain and portrait and any(each.measure == "head_size" for each in limits):
+        case.pictures["geometry"] = draw_geometry(portrait, quality)
     return document
+
+
+def _can_be_judged(quality: Quality, limits: Limits) -> bool:
+    """Whether each measure meets the default's limit or else the profile's own."""
+    return failures(quality.measures, limits).keys().isdisjoint(failures(quality.measures, LIMITS["default"]))
 
 
 def _finding(case: Case, name: str, document: Document) -> Finding:
@@ -70,4 +78,7 @@ def _finding(case: Case, name: str, document: Document) -> Finding:
     finding = Finding.at_threshold(score, threshold, detector.identity, reliable=document.can_be_judged)
     if finding.decision is Decision.ATTACK and (describe := getattr(detector, "describe", None)):
         return replace(finding, detail=describe(portrait, score))
+    doubts = getattr(detector, "doubts", None)
+    if finding.decision is Decision.BONA_FIDE and doubts and doubts(score, threshold):
+        return replace(finding, decision=Decision.UNDETERMINED, reason=_DOUBTFUL, doubtful=True)
     return finding

@@ -13,21 +13,13 @@ from bonaface.detectors.findings import findings_that_read
 from bonaface.errors import OutdatedModelError
 from bonaface.face import Portrait, align
 from bonaface.face.matcher import Matcher, load_matcher
-from bonaface.quality import LIMITS, Limit, assess
-from bonaface.quality.limits import ONE_FACE, pose_limits
+from bonaface.quality import assess, limits_of
+from bonaface.quality.limits import MATCHING_LIMITS
 from bonaface.results import Finding, Match
 from bonaface.screening.capture import Capture
 from bonaface.screening.case import CAPTURE, DOCUMENT, Case
 from bonaface.screening.document import SHOWN, Document, held_to
 
-# Far looser than the limits for finding a morph. Past them, faces start to look alike to a matcher.
-MATCHING_LIMITS = (
-    ONE_FACE,
-    Limit("inter_eye_distance", "The face has too few pixels to recognise. Move closer.", 24),
-    Limit("sharpness", "The face is too blurred to recognise. Focus on the eyes.", 0.25),
-    Limit("dynamic_range", "The face is too dark or faint to recognise. Light it from the front.", 20),
-    *pose_limits(50, 45, 180),
-)
 _COPY = "The live capture is a copy of the document photo, so it proves nothing."
 
 
@@ -39,8 +31,8 @@ def examine_match(case: Case, portraits: Mapping[str, Portrait | None], matcher:
     (first, one), (_, other) = portraits.items()
     similarity = Pair(Face(matcher, one), Face(matcher, other)).similarity if one and other else None
     case.match = _match(case, similarity, matcher, reliable=not case.problems)
-    if case.profile.quality != "default":
-        case.add_problems(first, assess(one, LIMITS[case.profile.quality]).problems.values())
+    if case.profile.quality != "default" or case.profile.limits:
+        case.add_problems(first, assess(one, limits_of(case.profile)).problems.values())
 
 
 def examine_pair(case: Case, document: Document, capture: Capture) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.batch.worker import TIMEOUT_S
-from bonaface.reports.measures import describe
+from bonaface.reports.measures import in_words
 from bonaface.results import Outcome, Result
 from bonaface.screening.screener import Screener
 
@@ -76,9 +76,7 @@ def explanation_of(
     return {
         "profile": screener.profile.name if screener else None,
         "pictures": evidence_uris(result.evidence) | dict(map(_whole_picture, uploads, uploads.values())),
-        "measures": {
-            name: describe(name, value) for name, value in measures.items() if name != "skin_lightness"
-        },
+        "measures": in_words(measures),
     }
 
 
