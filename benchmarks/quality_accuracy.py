@@ -4,7 +4,7 @@ import argparse
 import csv
 from collections import Counter
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def genuine(split):
 
 
 def eyes(_):
-    """The middle of each clip's first blink, and its first frame that is far from any."""
+    """The middle of each clip's first blink, and of its longest time without one."""
     blinks = {}
     for row in rows_of("blinks/blinks.csv"):
         blinks.setdefault(row["path"], []).append((float(row["start_s"]), float(row["end_s"])))
@@ -103,7 +103,10 @@ def eyes(_):
     for name, spans in blinks.items():
         frames = list(read_frames(DATA / "blinks" / name))
         shut = min(frames, key=lambda frame: abs(frame.time_s - (0.6 * spans[0][0] + 0.4 * spans[0][1])))
-        wide = next(f for f in frames if all(not start - 0.2 < f.time_s < end + 0.2 for start, end in spans))
+        opened, closes = max(
+            ((a[1], b[0]) for a, b in pairwise([(0, 0), *spans])), key=lambda gap: gap[1] - gap[0]
+        )
+        wide = min(frames, key=lambda frame: abs(frame.time_s - (opened + closes) / 2))
         for state, frame in (("shut", shut), ("open", wide)):
             told = problems(frame.pixels) & {"eyes_open", "eyes_not_shut"}
             found.setdefault((state, "bare" if name[-6] == "N" else "spectacles"), []).append(told)
