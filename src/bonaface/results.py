@@ -75,6 +75,14 @@ class Match:
 
 
 @dataclass(frozen=True, slots=True)
+class Candidate:
+    """An enrolled subject whose face is like the photo's. A lead for officers, never for applicants."""
+
+    subject: str
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
 class Blink:
     start_s: float
     end_s: float
@@ -94,6 +102,8 @@ class Evidence:
     live_heat_map: Floats | None = None
     geometry: Pixels | None = None
     """The whole photo with the head's geometry drawn on it, where the profile limits that."""
+    previous_face: Pixels | None = None
+    previous_heat_map: Floats | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -101,6 +111,8 @@ class Result:
     """The answer of `check`, `compare` or `liveness`. A part that does not apply is None."""
 
     path: str | None = None
+    subject: str | None = None
+    """Who the applicant claims to be."""
     outcome: Outcome
     reasons: tuple[str, ...]
     quality: Quality | None = None
@@ -108,6 +120,13 @@ class Result:
     live: str | None = None
     live_quality: Quality | None = None
     match: Match | None = None
+    """Of the photo and the live capture or, without one, the previous photo."""
+    previous: str | None = None
+    previous_quality: Quality | None = None
+    previous_match: Match | None = None
+    """Only beside a live capture, which then has `match`."""
+    candidates: tuple[Candidate, ...] | None = None
+    """The register's nearest subjects, best first."""
     cues: Mapping[str, Finding] | None = None
     """The findings that `liveness` was fused from."""
     blinks: tuple[Blink, ...] | None = None
@@ -126,6 +145,10 @@ class Result:
     @property
     def liveness(self) -> Finding | None:
         return self.findings.get("liveness")
+
+    @property
+    def register(self) -> Finding | None:
+        return self.findings.get("register")
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as JSON types, with each finding under its own name and without pictures."""

@@ -28,7 +28,7 @@ def find_captures(
             yield Input(name)
         else:
             found = find_inputs([name], ignore=ignore, wanted=_may_be_capture, on_skip=on_skip)
-            yield from (item._replace(path=judged_capture(item), live=None) for item in found)
+            yield from (item._replace(path=judged_capture(item), live=None, previous=None) for item in found)
 
 
 def _may_be_capture(path: Path) -> bool:

@@ -22,6 +22,7 @@ def check_many(
     inputs: Location | Iterable[Location],
     live: Location | None = None,
     *,
+    register: Location | None = None,
     profile: "ProfileSource" = None,
     detector: Location | None = None,
     ignore_columns: Collection[str] = (),
@@ -38,7 +39,7 @@ def check_many(
     skipped = partial(logging.getLogger("bonaface").warning, "Skipped, as it is not a photo: %r")
     names = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     return ordered_map(
-        partial(check_input, Screener(profile, detector), explain=explain),
+        partial(check_input, Screener(profile, detector, register=register), explain=explain),
         find_inputs(
             map(_path, names),
             live=None if live is None else _path(live),

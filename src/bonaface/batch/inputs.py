@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from bonaface.datasets import MANIFEST_SUFFIXES, Entry, iter_manifest, keyword
 from bonaface.datasets.folders import files_below
@@ -34,6 +34,7 @@ class Input(NamedTuple):
     fault: str | None = None
     """Why a folder or table gave no inputs. It gets an `error` row of its own."""
     subject: str | None = None
+    previous: str | None = None
 
 
 class HasFiles(Protocol):
@@ -60,6 +61,8 @@ def find_inputs(
     names: Iterable[Location],
     *,
     live: Location | None = None,
+    previous: Location | None = None,
+    subject: str | None = None,
     ignore: Collection[str] = (),
     wanted: Callable[[Path], bool] | None = None,
     on_skip: Callable[[str], None] = lambda _: None,
@@ -67,21 +70,22 @@ def find_inputs(
     """Yield files as they are named, manifests row by row, and folders depth first in order of name.
 
     Within folders, a file that is not `wanted` (by default: not meant as a photo) and a hidden folder go to
-    `on_skip`. `live` goes with each input that has no live capture of its own. `ignore` is as for
-    `iter_judged`.
+    `on_skip`. `live`, `previous` and `subject` go with each input that has none of its own. `ignore` is as
+    for `iter_judged`.
     """
-    shared = None if live is None else os.fspath(live)
+    shared = Input("", _text(live), subject=subject, previous=_text(previous))
     for name in (os.fspath(each) for each in names):
         if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on an over-long name, and takes "" for ".")
             yield from _in_folder(name, shared, wanted, on_skip)
         elif not is_table(name):
-            yield Input(name, shared)
+            yield shared._replace(path=name)
         elif fault := _why_no_manifest(Path(name)):
             yield Input(name, fault=fault)
         else:
             for entry in iter_judged(name, ignore=ignore, labelled=False):
-                path, own = os.fspath(entry.path), os.fspath(entry.live or "")
-                yield Input(path, own or shared, subject=entry.subject or None)
+                own = {name: _text(getattr(entry, name)) for name in (*FILE_COLUMNS, "subject")}
+                given: dict[str, Any] = {name: text for name, text in own.items() if text}
+                yield shared._replace(**given)
 
 
 def is_table(name: Location) -> bool:
@@ -128,6 +132,10 @@ def iter_judged(
         yield entry
 
 
+def _text(name: Location | None) -> str | None:
+    return None if name is None else os.fspath(name)
+
+
 def _unread(manifest: Location, column: str, text: str) -> TableError:
     return TableError(
         f"{manifest}: the column {column!r} names photos or videos, such as {text[:80]!r}, and nothing would "
@@ -154,7 +162,7 @@ def _why_no_manifest(path: Path) -> str | None:
 
 
 def _in_folder(
-    folder: str, live: str | None, wanted: Callable[[Path], bool] | None, on_skip: Callable[[str], None]
+    folder: str, shared: Input, wanted: Callable[[Path], bool] | None, on_skip: Callable[[str], None]
 ) -> Iterator[Input]:
     from bonaface.media.formats import may_be_photo
 
@@ -162,7 +170,7 @@ def _in_folder(
     for path, fault in files_below(folder, on_skip):
         if fault or (wanted or may_be_photo)(Path(path)):
             is_empty = False
-            yield Input(path, live, fault)
+            yield shared._replace(path=path, fault=fault)
         else:
             on_skip(path)
     if is_empty:

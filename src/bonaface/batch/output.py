@@ -53,7 +53,8 @@ def json_line(record: Record) -> str:
 def csv_row(columns: Sequence[str]) -> Callable[[Record], bytes]:
     """Return a function that gives a record's line in a CSV file with these columns.
 
-    Nested names are joined with "_", and lists of sentences with spaces. Any other list becomes its length.
+    Nested names are joined with "_", and lists of sentences with spaces. Candidates are listed with their
+    similarities, and any other list becomes its length.
     """
     wanted = {column[:end] for column in columns for end, letter in enumerate(f"{column}_") if letter == "_"}
 
@@ -63,6 +64,8 @@ def csv_row(columns: Sequence[str]) -> Callable[[Record], bytes]:
                 continue
             if isinstance(part, dict):
                 fill(cells, f"{column}_", part)
+            elif column == "candidates":
+                cells[column] = "; ".join(f"{each['subject']} ({each['similarity']:.3f})" for each in part)
             elif isinstance(part, list):
                 cells[column] = len(part) if part and not isinstance(part[0], str) else " ".join(part)
             else:

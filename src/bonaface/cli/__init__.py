@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 
 _COMMANDS = (
-    "check compare refit liveness morph score evaluate vulnerability calibrate train "
+    "check compare register refit liveness morph score evaluate vulnerability calibrate train "
     "serve accounts study models demo"
 )
 for _name in _COMMANDS.split():

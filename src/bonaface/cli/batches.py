@@ -71,9 +71,9 @@ def screen_files(
     from bonaface.batch.screening import failure_record, record_of
 
     run = partial(run_job, on_failure=failure_record, workers=workers, cluster=cluster, timeout_s=timeout_s)
-    work, cases, skips = partial(record_of, verb, None), None, _Skips()
+    work, cases, skips = partial(record_of, verb, None), None, Skips()
     if output:
-        output = replace(output, keeps_reviews=True, on_note=_tell)
+        output = replace(output, keeps_reviews=True, on_note=tell)
     if report:
         from bonaface.reports.cases import Cases
         from bonaface.reports.page import check_report_path
@@ -95,23 +95,23 @@ def screen_files(
     if report and cases:
         cases.illustrate(partial(run, work))
         cases.write(report.path, title=report.title)
-        _tell(f"Report: {report.path}")
+        tell(f"Report: {report.path}")
     return status
 
 
-def _tell(message: str) -> None:
+def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)  # A progress bar redirects this, but not `typer.echo`.
 
 
-class _Skips:
+class Skips:
     def __init__(self) -> None:
         self._count = 0
 
     def note(self, path: str) -> None:
         self._count += 1
         if self._count <= _SKIPS_NAMED:
-            _tell(f"Skipped, as it is nothing to check: {path}")
+            tell(f"Skipped, as it is nothing to check: {path}")
 
     def sum_up(self) -> None:
         if self._count > _SKIPS_NAMED:
-            _tell(f"Skipped {self._count - _SKIPS_NAMED:,} more files that are nothing to check.")
+            tell(f"Skipped {self._count - _SKIPS_NAMED:,} more files that are nothing to check.")

@@ -45,38 +45,45 @@ class _ResultTable:
 
     def __init__(self) -> None:
         self._columns: list[str] | None = None
-        self._thresholds: dict[str, float] = {}
+        self._thresholds: dict[str, tuple[float, float]] = {}
         self._notes: dict[str, int] = {}
 
     def print_row(self, record: Mapping[str, Any]) -> None:
         from bonaface.detectors.findings import score_labels, score_of
 
-        self._thresholds |= {name: record[name]["threshold"] for name in score_labels() if name in record}
+        for name in score_labels().keys() & record.keys():  # A register has a threshold for each search.
+            seen = (*self._thresholds.get(name, ()), record[name]["threshold"])
+            self._thresholds[name] = min(seen), max(seen)
         # An unreadable first input does not say which findings there are, so columns may come later.
         if (columns := [name for name in score_labels() if name in self._thresholds]) != self._columns:
             self._columns = columns
-            _print("  ".join(["outcome", *columns, *(["file"] if "path" in record else [])]), bold=True)
+            print_line("  ".join(["outcome", *columns, *(["file"] if "path" in record else [])]), bold=True)
         cells = [record["outcome"].ljust(len("outcome"))]
         for name in columns:
             score = score_of(record.get(name))
             cells.append(("-" if score is None else f"{score:.3f}").rjust(len(name)))
         notes = [note for note in record.get("notes", ()) if note not in record["reasons"]]
         marks = "".join(f"[{self._notes[note]}]" for note in notes if note in self._notes)
-        _print("  ".join([*cells, record.get("path") or "", marks]).rstrip(), fg=_COLOURS[record["outcome"]])
+        print_line(
+            "  ".join([*cells, record.get("path") or "", marks]).rstrip(), fg=_COLOURS[record["outcome"]]
+        )
         for reason in record["reasons"]:
-            _print(f"{'':9}{reason}")
+            print_line(f"{'':9}{reason}")
         for note in notes:
             if note not in self._notes:
                 self._notes[note] = len(self._notes) + 1
-                _print(f"{'':9}[{self._notes[note]}] {note}", dim=True)
+                print_line(f"{'':9}[{self._notes[note]}] {note}", dim=True)
 
     def print_thresholds(self) -> None:
         if self._columns:
-            listed = ", ".join(f"{name} {self._thresholds[name]:.3f}" for name in self._columns)
-            _print(f"Thresholds: {listed}.", dim=True)
+            spans = (dict.fromkeys(f"{end:.3f}" for end in self._thresholds[name]) for name in self._columns)
+            listed = ", ".join(
+                f"{name} {' to '.join(span)}" for name, span in zip(self._columns, spans, strict=True)
+            )
+            print_line(f"Thresholds: {listed}.", dim=True)
 
 
-def _print(line: str, **style: Any) -> None:
+def print_line(line: str, **style: Any) -> None:
     text = printable(line)
     _write((typer.style(text, **style) if style and sys.stdout.isatty() else text) + "\n")
 

@@ -17,5 +17,8 @@ Detector = Annotated[
 LivenessDetector = Annotated[
     str, typer.Option(metavar="DIR|none", help="Another liveness detector for live captures, or none.")
 ]
+Register = Annotated[
+    Path | None, typer.Option("--register", metavar="DIR", help="Search this register for each photo's face.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Workers = Annotated[int, typer.Option(min=1, help="Worker processes, one core each.")]

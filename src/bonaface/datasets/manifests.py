@@ -42,6 +42,7 @@ COLUMNS = {
         names_file=True,
     ),
     "live": Column(["selfie", *_names_of_file("live", "selfie", "probe")], names_file=True),
+    "previous": Column(_names_of_file("previous", "prev", "old"), names_file=True),
     "label": Column(["class", "ground_truth"]),
     "is_bona_fide": Column(["is_bonafide"]),
     "species": Column(["attack_type", "pai_species"]),
@@ -61,7 +62,7 @@ _SPLITS = {
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One input. `path` and `live` can be opened from the working directory; absent text is ""."""
+    """One input. Its paths can be opened from the working directory; absent text is ""."""
 
     path: Path
     live: Path | None = None
@@ -71,6 +72,7 @@ class Entry:
     second_subject: str = ""
     cells: Mapping[str, str] = field(default_factory=dict)
     """Every column as it was written, such as `cells["gender"]`."""
+    previous: Path | None = None
 
     @property
     def is_attack(self) -> bool:

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast, runtime_checkable
 
-from bonaface.detectors.findings import FINDINGS
+from bonaface.detectors.findings import FINDINGS, detector_names
 from bonaface.errors import UsageError
 
 if TYPE_CHECKING:
@@ -45,12 +45,13 @@ def load_detector(source: DetectorSource) -> Detector:
     """Load a shipped detector by name, such as "differential-demorph", or a trained model's folder."""
     from bonaface.models.card import CARD_FILE
 
-    if source not in FINDINGS and (card := Path(source) / CARD_FILE).is_file():
+    names = detector_names()
+    if source not in names and (card := Path(source) / CARD_FILE).is_file():
         return _load_folder(card.parent.resolve() / CARD_FILE, card.stat().st_mtime_ns)
-    if isinstance(source, str) and (kind := FINDINGS.get(source.partition("-")[0])):
-        return cast(Detector, import_module(kind.loader).load(source))
+    if isinstance(source, str) and (name := source.partition("-")[0]) in names:
+        return cast(Detector, import_module(FINDINGS[name].loader).load(source))
     raise UsageError(
-        f"'{source}' is not a detector: give {', '.join(FINDINGS)}, or a folder written by 'bonaface train'."
+        f"'{source}' is not a detector: give {', '.join(names)}, or a folder written by 'bonaface train'."
     )
 
 

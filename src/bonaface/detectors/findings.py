@@ -7,14 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Reads = Literal["photo", "pair", "capture"]
+Reads = Literal["photo", "pair", "capture", "previous", "register"]
 
 
 @dataclass(frozen=True, slots=True)
 class FindingKind:
     label: str
     reads: Reads
-    """What the detector scores: the document photo, the photo against a live capture, or the capture."""
+    """What the detector scores: the document photo, the photo against a live capture, or the capture.
+
+    The findings of a previous photo and of a register have no detector of their own.
+    """
     loader: str
     """The module whose `load(name)` and `load_folder(folder)` return a `Detector`."""
     if_attack: str
@@ -36,7 +39,7 @@ FINDINGS = {
         methods=("patch-networks",),
     ),
     "differential": FindingKind(
-        label="Morphing, against the live capture",
+        label="Morphing, against the other face",
         reads="pair",
         loader="bonaface.detectors.differential",
         if_attack="Compared with the live capture, the photo appears to hold a second person.",
@@ -53,7 +56,34 @@ FINDINGS = {
         look_for="Look for the edge of a sheet or a device, fingers, glare and stripes.",
         methods=("recapture-network",),
     ),
+    "previous_morph": FindingKind(
+        label="Morphing of the previous photo",
+        reads="previous",
+        loader="",
+        if_attack="The previous photo shows signs of morphing.",
+        if_undetermined="The previous photo could not be judged for morphing.",
+        look_for="Look at the previous photo for doubled edges, and ghosted hair and irises.",
+    ),
+    "previous_differential": FindingKind(
+        label="Morphing of the previous photo, against the new",
+        reads="previous",
+        loader="",
+        if_attack="Compared with the new photo, the previous one appears to hold a second person.",
+        if_undetermined="The previous photo could not be judged against the new one.",
+        look_for="Look for features of the previous photo that the new one lacks.",
+    ),
+    "register": FindingKind(
+        label="Search of the register",
+        reads="register",
+        loader="",
+        if_attack="The photo does not agree with the register.",
+        if_undetermined="The face could not be searched for in the register. Take the photo again.",
+        look_for="Compare the face with the candidates' photos on file. Twins and relatives look alike.",
+    ),
 }
+
+
+_MATCHES = {"match": "Face match", "previous_match": "Face match with the previous photo"}
 
 
 def findings_that_read(*inputs: Reads) -> list[str]:
@@ -61,9 +91,14 @@ def findings_that_read(*inputs: Reads) -> list[str]:
     return [name for name, kind in FINDINGS.items() if kind.reads in inputs]
 
 
+def detector_names() -> list[str]:
+    """Return the names of the findings that have a detector of their own."""
+    return [name for name, kind in FINDINGS.items() if kind.loader]
+
+
 def score_labels() -> dict[str, str]:
     """Return the label of each part of a result that has a number and a threshold, in the order shown."""
-    return {name: kind.label for name, kind in FINDINGS.items()} | {"match": "Face match"}
+    return {name: kind.label for name, kind in FINDINGS.items()} | _MATCHES
 
 
 def score_of(part: Mapping[str, Any] | None) -> float | None:

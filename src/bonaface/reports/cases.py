@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from bonaface.batch import Input, Record
+from bonaface.batch.screening import input_of
 from bonaface.detectors.findings import FINDINGS, score_labels, score_of
 from bonaface.reports.measures import in_words
 from bonaface.reports.page import environment, write_report
@@ -37,7 +38,7 @@ class Cases:
     def illustrate(self, check_again: Callable[[Iterable[Input]], Iterable[Record]]) -> None:
         """Make the pictures of results that were recalled from an earlier run: no run stores any."""
         bare = [case for *_, case in self._shown if "pictures" not in case]
-        again = check_again(Input(case["path"], case.get("live")) for case in bare) if bare else ()
+        again = check_again(map(input_of, bare)) if bare else ()
         for case, record in zip(bare, again, strict=True):
             case["pictures"] = record.get("pictures", {})
 
@@ -71,7 +72,7 @@ def suspicion(record: Record) -> float:
     for name in score_labels():
         if (score := score_of(record.get(name))) is not None:
             threshold = record[name]["threshold"]
-            if name == "match":  # A low similarity is the suspicious one.
+            if name.endswith("match"):  # A low similarity is the suspicious one.
                 score, threshold = 1 - max(score, 0), 1 - threshold
             margins.append(
                 (score - threshold) / max(1 - threshold if score >= threshold else threshold, 1e-9)

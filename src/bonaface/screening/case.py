@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from bonaface.detectors.findings import FINDINGS
 from bonaface.errors import InputError, OutdatedModelError
 from bonaface.results import Decision, Evidence, Finding, Match, Result
 from bonaface.screening.outcome import decide
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from bonaface.profiles import Profile
 
 DOCUMENT, CAPTURE = "Document photo", "Live capture"
+NEW, PREVIOUS = "New photo", "Previous photo"
 
 
 @dataclass(slots=True)
@@ -52,6 +54,15 @@ class Case:
         if portrait and portrait.turned:
             turned = f"The picture was turned {portrait.turned} degrees clockwise to set the face upright."
             self.notes.append(_about(picture, turned))
+
+    def finding_about(self, picture: str, name: str) -> Finding:
+        """Return a finding whose reasons say which picture is meant."""
+        finding, kind = self.findings[name], FINDINGS[name]
+        if finding.decision is Decision.BONA_FIDE:
+            return finding
+        usual = kind.if_attack if finding.decision is Decision.ATTACK else kind.if_undetermined
+        detail = finding.detail and _about(picture, finding.detail)
+        return replace(finding, reason=_about(picture, finding.reason or usual), detail=detail)
 
     def outdated(self, name: str, error: OutdatedModelError) -> Finding:
         """Return the finding of a model that cannot work until it is renewed. It never passes."""

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bonaface.detectors import DetectorSource, load_detector
-from bonaface.detectors.findings import FINDINGS, findings_that_read
+from bonaface.detectors.findings import FINDINGS, detector_names, findings_that_read
 from bonaface.errors import UsageError
 from bonaface.results import Result
-from bonaface.screening.case import CAPTURE, DOCUMENT, Case
+from bonaface.screening.case import CAPTURE, DOCUMENT, NEW, PREVIOUS, Case
 
 if TYPE_CHECKING:
     from bonaface.arrays import Floats
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bonaface.presentation.challenge import AnyChallenge
     from bonaface.presentation.clip import Clip
     from bonaface.profiles import Profile, ProfileSource
+    from bonaface.screening.document import Document
 
 _NO_LIVENESS = "Liveness was not checked: a print or a screen of the holder would pass."
 
@@ -28,7 +29,8 @@ class Screener:
 
     `profile` is a built-in profile's name or a profile file. `detector` is a trained model's folder, which
     stands in for the shipped detector of its task. `liveness_detector` judges live captures; with None or
-    "none", `check` leaves their liveness to the caller.
+    "none", `check` leaves their liveness to the caller. `register` is the folder of a register, in which
+    `check` searches for each photo.
 
     A photo is a path, a file's bytes, a Pillow image or an RGB uint8 array. A capture may also be a video, or
     a folder of frames. One that cannot be read gives the outcome `error`. `explain` adds `Result.evidence`.
@@ -40,8 +42,10 @@ class Screener:
         detector: DetectorSource | None = None,
         *,
         liveness_detector: DetectorSource | None = "liveness",
+        register: str | os.PathLike[str] | None = None,
     ) -> None:
-        self.detector = detector
+        self.detector, self.register = detector, register
+        self.register_revision()  # A wrong folder is refused now.
         self.liveness_detector = None if liveness_detector == "none" else liveness_detector
         if profile not in (None, "default"):
             from bonaface.profiles import load_profile
@@ -61,27 +65,46 @@ class Screener:
             "profile": self.profile,
             "detector": self.detector,
             "liveness_detector": self.liveness_detector,
+            "register": self.register,
         }
+
+    def register_revision(self) -> str | None:
+        """A text that changes whenever the register's faces do, or None without a register."""
+        if self.register is None:
+            return None
+        from bonaface.register.store import read_register
+
+        with read_register(self.register) as register:
+            return register.state.revision
 
     def check(
         self,
         photo: PhotoSource,
         live: PhotoSource | Clip | None = None,
         *,
+        previous: PhotoSource | None = None,
+        subject: str | None = None,
         explain: bool = False,
         challenge: AnyChallenge | None = None,
         too_early: bool = False,
     ) -> Result:
         """Check a document photo for morphing and, given a `live` capture, against the person.
 
-        `challenge` and `too_early` are as for `liveness`.
+        `previous` is the holder's earlier photo, for a renewal. `subject` is who they claim to be in the
+        register. `challenge` and `too_early` are as for `liveness`.
         """
         if live is None and self.detector:
-            _require_task(self.detector, *findings_that_read("photo"))
+            tasks = findings_that_read("photo") + ([] if previous is None else findings_that_read("pair"))
+            _require_task(self.detector, *tasks)
         case = self._case(explain, with_liveness=challenge is not None)
         if live is not None and "liveness" not in case.detectors:
             case.notes.append(_NO_LIVENESS)
-        _examine(case, photo, live, challenge, too_early)
+        subject = case.details["subject"] = None if subject is None else str(subject).strip() or None
+        document = _examine(case, photo, live, previous, challenge, too_early)
+        if document and self.register is not None:
+            from bonaface.screening.register_search import examine_register
+
+            examine_register(case, document, self.register, subject)
         return case.result()
 
     def liveness(
@@ -108,13 +131,13 @@ class Screener:
 
         `matcher` is a matcher's name or a folder from `bonaface refit`, in place of the profile's.
         """
-        from bonaface.face import read_portrait
+        from bonaface.screening.document import read_document
         from bonaface.screening.pair import examine_match
 
         case, portraits = Case(self.profile, {}), {}
         for picture, photo in (("First photo", first), ("Second photo", second)):
             with case.reading(picture):
-                portraits[picture] = read_portrait(photo)
+                portraits[picture] = read_document(case, photo)
         if not case.errors:
             examine_match(case, portraits, self._matcher(matcher))
         return case.result()
@@ -124,9 +147,9 @@ class Screener:
 
         The dot product of two is their `match.similarity`. An unreadable photo raises `InputError`.
         """
-        from bonaface.face import read_portrait
+        from bonaface.face.cards import read_card
 
-        portrait = read_portrait(photo)
+        portrait = read_card(photo).portrait
         return self._matcher().embed(portrait) if portrait else None
 
     def run_detector(
@@ -149,7 +172,7 @@ class Screener:
 
     def _case(self, explain: bool, *, with_liveness: bool) -> Case:
         """`with_liveness` is for requests that make no sense without it."""
-        detectors: dict[str, DetectorSource] = {name: name for name in FINDINGS}
+        detectors: dict[str, DetectorSource] = {name: name for name in detector_names()}
         if self.liveness_detector not in (None, "liveness"):
             detectors["liveness"] = _require_task(self.liveness_detector or "", "liveness")
         elif self.liveness_detector is None and not with_liveness:
@@ -168,16 +191,32 @@ def _examine(
     case: Case,
     photo: PhotoSource,
     live: PhotoSource | Clip | None,
+    previous: PhotoSource | None = None,
     challenge: AnyChallenge | None = None,
     too_early: bool = False,
-) -> None:
+) -> Document | None:
+    """Return the photo as it was read, unless it cannot be."""
     from bonaface.screening.document import examine_document
 
-    case.details |= {"path": _path_of(photo), "live": _path_of(live)}
-    with case.reading():
-        document = examine_document(case, photo, None if live is None else DOCUMENT)
-    if live is None or case.errors:
-        return
+    case.details |= {"path": _path_of(photo), "live": _path_of(live), "previous": _path_of(previous)}
+    picture = NEW if previous is not None else None if live is None else DOCUMENT
+    with case.reading(None if previous is None else NEW):
+        document = examine_document(case, photo, picture)
+    if case.errors:
+        return None
+    if live is not None:
+        _examine_live(case, document, live, challenge, too_early)
+    if previous is not None:
+        from bonaface.screening.renewal import examine_renewal
+
+        with case.reading(PREVIOUS):
+            examine_renewal(case, document, previous, with_live=live is not None)
+    return document
+
+
+def _examine_live(
+    case: Case, document: Document, live: PhotoSource | Clip, challenge: AnyChallenge | None, too_early: bool
+) -> None:
     from bonaface.screening.capture import examine_capture
     from bonaface.screening.liveness import examine_liveness
     from bonaface.screening.pair import examine_pair

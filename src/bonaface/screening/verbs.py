@@ -20,12 +20,16 @@ def check(
     photo: PhotoSource,
     live: PhotoSource | None = None,
     *,
+    previous: PhotoSource | None = None,
+    subject: str | None = None,
+    register: str | os.PathLike[str] | None = None,
     profile: ProfileSource = None,
     detector: DetectorSource | None = None,
     explain: bool = False,
 ) -> Result:
-    """Check a document photo for morphing and, given a `live` photo or video, against the person."""
-    return Screener(profile, detector).check(photo, live, explain=explain)
+    """Check a photo for morphing, and against a `live` capture, a `previous` photo or a `register`."""
+    screener = Screener(profile, detector, register=register)
+    return screener.check(photo, live, previous=previous, subject=subject, explain=explain)
 
 
 def compare(

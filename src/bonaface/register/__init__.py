@@ -1,0 +1,1 @@
+"""A register of enrolled faces, and the search among them."""
