@@ -45,6 +45,11 @@ def test_each_defect_fails_its_line_of_the_checklist(londoner, defect, requireme
     assert assess(portrait, LIMITS["default"]).checklist.get(requirement, True)
 
 
+def test_a_photo_without_the_top_of_the_head_does_not_comply(londoner):
+    cropped = find_portrait(londoner.pixels[round(londoner.box[1]) - 20 :])
+    assert "top of the head" in assess(cropped, LIMITS["enrolment"]).problems["margin_above"]
+
+
 def test_a_smile_is_not_neutral(portraits):
     assert "expression_neutrality" in assess(portraits[1], LIMITS["enrolment"]).problems
 

@@ -9,7 +9,6 @@ from bonaface.face import Framing, Portrait, align
 from bonaface.face.landmarks import fit_mesh, region_of
 from bonaface.face.regions import mask_of
 
-_FACE = Framing(104, 128, eye_distance=48, eye_height=40)
 # Added to levels and to spreads before a ratio is taken, so that noise in the dark or in grey counts little.
 _LEVEL_FLOOR, _SPREAD_FLOOR = 8, 0.02
 _EYE_WEIGHT, _SPREAD_WEIGHT = 0.25, 0.4
@@ -22,30 +21,30 @@ _SURELY_POSITIVE = 20
 _CARD_TINT = 0.2
 
 
-def colour_faults(portrait: Portrait) -> dict[str, float]:
-    """Return both measures by name."""
+def colour_faults(portrait: Portrait, face: Portrait) -> dict[str, float]:
+    """Return both measures by name. `face` is the portrait as `measure` aligns it."""
     sure = portrait.presence >= _SURELY_POSITIVE
     return {
-        "skin_blueness": skin_blueness(portrait) - (0 if portrait.card_tilt is None else _CARD_TINT),
+        "skin_blueness": skin_blueness(face) - (0 if portrait.card_tilt is None else _CARD_TINT),
         "negative_evidence": -portrait.presence if sure else negative_evidence(portrait),
     }
 
 
-def skin_blueness(portrait: Portrait) -> float:
+def skin_blueness(face: Portrait) -> float:
     """About -0.5 for skin of any tone and 0 for a grey photo. Swapping red and blue changes its sign.
 
     It starts from the log of the skin's blue over its red. Cool light raises that too, so two things that
     light does not change are added: skin is redder than the eyes, and blood makes red vary more than blue.
     """
-    face = align(portrait, _FACE)
-    inner, eyes = (mask_of(part, face.points, face.pixels.shape) > 0 for part in ("inner", "eyes"))
-    if not eyes.any():
+    half = cv2.resize(face.pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    places = (np.flatnonzero(mask_of(part, face.points / 2, half.shape)) for part in ("inner", "eyes"))
+    inner, eyes = (np.log(half.reshape(-1, 3).take(each, 0).T + np.float32(_LEVEL_FLOOR)) for each in places)
+    if not eyes.size:
         return 0.0
-    red, green, blue = cv2.split(np.log(face.pixels + np.float32(_LEVEL_FLOOR)))
-    blue_over_red = blue - red
-    skin = float(np.median(blue_over_red[inner]))
-    against_eyes = skin - float(blue_over_red[eyes].mean())
-    blue_spread, red_spread = (float((each - green)[inner].std()) + _SPREAD_FLOOR for each in (blue, red))
+    red, green, blue = inner
+    skin = float(np.median(blue - red))
+    against_eyes = skin - float(np.mean(eyes[2] - eyes[0]))
+    blue_spread, red_spread = (float((each - green).std()) + _SPREAD_FLOOR for each in (blue, red))
     correction = _EYE_WEIGHT * against_eyes + _SPREAD_WEIGHT * math.log(blue_spread / red_spread)
     return skin + min(max(correction, -_MOST_CORRECTION), _MOST_CORRECTION)
 

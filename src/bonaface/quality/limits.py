@@ -106,6 +106,8 @@ _ENROLMENT = (
     Limit("head_size", "The head is too small in the frame. Move closer or crop the photo.", 0.22),
     Limit("head_size", "The head is too large in the frame. Move back.", high=0.55),
     *_margins("The head is too close to the edge. Centre it and leave room around it.", 0.1),
+    # The landmarks end on the forehead, well below the crown.
+    Limit("margin_above", "The top of the head is cut off. Leave room above it.", 0.6),
 )
 
 LIMITS: dict[str, Limits] = {"default": _DEFAULT, "enrolment": (*_DEFAULT, *_ENROLMENT)}

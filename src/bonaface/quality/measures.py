@@ -20,7 +20,7 @@ def measure(portrait: Portrait) -> dict[str, float]:
     inner = mask_of("inner", face.points, grey.shape) > 0
     measures = _geometry(portrait) | _light(face, grey, inner) | _detail(face, grey.astype(np.float32), inner)
     measures["compression_artifacts"] = _blockiness(portrait)
-    measures |= colour_faults(portrait) | visibility(portrait)
+    measures |= colour_faults(portrait, face) | visibility(portrait)
     return {name: round(float(value), 4) for name, value in measures.items()}
 
 
@@ -51,12 +51,13 @@ def _geometry(portrait: Portrait) -> dict[str, float]:
 def _light(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
     values = grey[inner]
     shadow, highlight = np.percentile(values, [1, 99])
+    mean, spread = (each.item() / 255 for each in cv2.meanStdDev(values))
     cheeks = np.array([_patch(face, cheek) for cheek in (mesh.LEFT_CHEEK, mesh.RIGHT_CHEEK)])
     lightness = cv2.cvtColor(cheeks[None].astype(np.float32) / 255, cv2.COLOR_RGB2LAB)[0, :, 0]
     darker, lighter = np.sort(lightness)
     return {
-        "luminance_mean": values.mean() / 255,
-        "luminance_variance": values.var() / 255**2,
+        "luminance_mean": mean,
+        "luminance_variance": spread**2,
         "skin_lightness": lightness.mean(),
         # Exposure is judged by what is lost, never by the mean, which is the colour of the skin.
         "under_exposure": np.mean(values < 10),
@@ -77,12 +78,18 @@ def _detail(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
     eyes = mask_of("eyes", face.points, grey.shape, grow=0.06) > 0
     detail, structure = fine - middle, middle - coarse
     # The median sees noise, which is everywhere, and not edges, which are few.
-    noise = np.median(np.abs(detail[inner])) / 0.6745
+    noise = _robust_spread(detail[inner])
     contrast = np.sqrt(np.mean(structure[eyes] ** 2)) + 1e-3
     return {
         "sharpness": np.sqrt(max(np.mean(detail[eyes] ** 2) - noise**2, 0)) / contrast,
-        "noise": np.median(np.abs((grey - fine)[inner])) / 0.6745 / contrast,
+        "noise": _robust_spread((grey - fine)[inner]) / contrast,
     }
+
+
+def _robust_spread(values: Floats) -> float:
+    """The standard deviation of values around 0, from their median size."""
+    middle = len(values) // 2
+    return float(np.partition(np.abs(values), middle)[middle] / 0.6745)
 
 
 def _blockiness(portrait: Portrait) -> float:

@@ -17,7 +17,8 @@ _LEVEL, _MOST_GAIN = 165, 8
 
 def brightened(view: Pixels) -> Pixels:
     """Raise a dark face to a common level, so that the network sees every skin tone and light alike."""
-    level = np.percentile(view[_MIDDLE].mean(2), 75)
+    levels = np.sort(view[_MIDDLE].sum(2), axis=None)
+    level = levels[len(levels) * 3 // 4] / 3
     return cv2.convertScaleAbs(view, alpha=float(np.clip(_LEVEL / (level + 1), 1, _MOST_GAIN)))
 
 
