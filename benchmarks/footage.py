@@ -51,7 +51,7 @@ def as_still(picture: Image.Image) -> bytes:
 
 def as_frame(picture: Image.Image) -> bytes:
     frames = [_jpeg(ImageOps.fit(picture, (240, 320)), quality) for quality in (70, 50, 40, 30)]
-    return next((frame for frame in frames if len(frame) <= 6000), frames[-1])
+    return next((frame for frame in frames if len(frame) <= 5000), frames[-1])
 
 
 def _jpeg(picture: Image.Image, quality: int) -> bytes:

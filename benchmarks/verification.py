@@ -7,6 +7,7 @@ The workers' functions are the real ones, and their CPU time passes as it would 
 import random
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -21,8 +22,8 @@ from bonaface.server.verifications.flow import PROMPT_S, advance
 from bonaface.server.verifications.records import Picture, Try
 
 VIDEOS = [*sorted(DATA.glob("phones/bona_fide/*_video.*")), *sorted(DATA.glob("videos/bona_fide/*.MOV"))]
-BYTES_PER_S, ROUND_TRIP_S = 400_000 / 8 * 0.96, 0.1  # Less the headers of TCP and IP.
-FRAME_INTERVAL_S = 0.2  # Where the page settles on this link.
+LINKS = {"4 Mbit/s": (4_000_000, 0.05), "400 kbit/s": (400_000, 0.1)}
+"""The uplink's bits a second, and its round trip in seconds."""
 SCREENER = Screener()
 
 
@@ -31,12 +32,15 @@ def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tupl
     return function(SCREENER, *arguments, **options), time.process_time() - started
 
 
-def perform(footage: Footage, moves: list[Move]) -> tuple[Try, list[Picture], float]:
+def perform(
+    footage: Footage, moves: list[Move], bits_per_s: int, round_trip_s: float
+) -> tuple[Try, list[Picture], float]:
     """Return the try, its pictures, and the seconds from the first prompt until the page knows it is over."""
     pictures = [Picture("still", 0, as_still(footage.rest))]
     (_, track), _ = timed(analysis.look, pictures[0].content, start=True)
     current = Try(series=Series(tuple(moves)), track=track, started_at=0, deadline=PROMPT_S)
-    film, frames, shown, now = [], [], 0, 0.0
+    film, frames, shown = [], [], 0
+    now, next_frame_s, interval_s = 0.0, 0.001, 0.15
 
     def seen_at(time_s: float) -> Any:
         number = int(time_s * FRAME_RATE)
@@ -47,14 +51,17 @@ def perform(footage: Footage, moves: list[Move]) -> tuple[Try, list[Picture], fl
             film += [footage.rest] * (round((now + REACTION_S) * FRAME_RATE) - len(film))
             film += footage.moves[moves[shown]]
             shown += 1
-        numbers = range(len(frames) + 1, max(len(frames) + 3, int(now / FRAME_INTERVAL_S)) + 1)
-        times_s = [number * FRAME_INTERVAL_S for number in numbers]
+        times_s: list[float] = []
+        while len(times_s) < 3 or next_frame_s < now:
+            times_s.append(next_frame_s)
+            next_frame_s += interval_s
         taken = [Picture("frame", each, as_frame(seen_at(each))) for each in times_s]
         wanted_s = current.wanted_still_s
         new = taken + ([Picture("still", wanted_s, as_still(seen_at(wanted_s)))] if wanted_s else [])
         current.track, working_s = timed(analysis.follow, current.track, frames[-2:], new)
-        sending_s = (1000 + sum(len(each.content) + 150 for each in new)) / BYTES_PER_S
-        now = max(now, times_s[-1]) + sending_s + working_s + ROUND_TRIP_S
+        sending_s = (1000 + sum(len(each.content) + 150 for each in new)) * 8.3 / bits_per_s  # With headers.
+        request_s = sending_s + working_s + round_trip_s
+        now, interval_s = max(now, times_s[-1]) + request_s, min(max(request_s / 3, 0.1), 0.25)
         advance(current, new, now)
         frames += taken
         pictures += new
@@ -68,17 +75,21 @@ def document_of(video: Path, footage: Footage) -> Upload:
 
 
 if __name__ == "__main__":
-    draw, durations_s = random.Random(0), []
-    print("| Footage | Prompts, s | Verdict, s | Stills | Challenge | Outcome |\n|---|--:|--:|--:|---|---|")
+    draw, durations_s = random.Random(0), {link: [] for link in LINKS}
+    print("| Footage | Link | Prompts, s | Verdict, s | Challenge |\n|---|---|--:|--:|---|")
     for video in VIDEOS:
         footage = Footage.of(video)
         moves = [Move(draw.choice(list(footage.moves))) for _ in range(LENGTH)]
-        current, pictures, duration_s = perform(footage, moves)
-        for _ in range(1 if durations_s else 2):  # The first call loads the models.
-            (result, _), verdict_s = timed(
-                analysis.judge, document_of(video, footage), current, pictures, explain=True
+        for link, speed in LINKS.items():
+            current, pictures, duration_s = perform(footage, moves, *speed)
+            judge = partial(
+                timed, analysis.judge, document_of(video, footage), current, pictures, explain=True
             )
-        durations_s.append(duration_s)
-        cells = video.name, f"{duration_s:.1f}", f"{verdict_s + ROUND_TRIP_S:.2f}", str(current.stills)
-        print(f"| {' | '.join((*cells, result['cues']['challenge']['decision'], result['outcome']))} |")
-    print(f"\nMedian of the prompts: {median(durations_s):.1f} s")
+            if not any(durations_s.values()):
+                judge()  # Loads the models.
+            (result, _), verdict_s = judge()
+            durations_s[link].append(duration_s)
+            decision = result["cues"]["challenge"]["decision"]
+            print(f"| {video.name} | {link} | {duration_s:.1f} | {verdict_s + speed[1]:.1f} | {decision} |")
+    for link, each in durations_s.items():
+        print(f"\nMedian of the prompts at {link}: {median(each):.1f} s")

@@ -1,5 +1,5 @@
 // Pictures are drawn from the preview, so they are upright and unmirrored in every browser.
-const FRAME = { width: 240, height: 320, bytes: 6000, qualities: [0.3, 0.7] };
+const FRAME = { width: 240, height: 320, bytes: 5000, qualities: [0.3, 0.7] };
 const STILL = { side: 640, quality: 0.85 };
 const DOCUMENT = { side: 2400, quality: 0.9, smallBytes: 700_000 };
 

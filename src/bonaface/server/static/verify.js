@@ -114,9 +114,9 @@ async function followPrompts(answer) {
       while (camera.isOn && waiting.length < FRAMES_PER_REQUEST) await pause(15);
       const sent = waiting.splice(0), sentAt = performance.now();
       answer = await call(path, form(...sent, ...still));
-      if (wanted) continue;
-      const carried = (performance.now() - sentAt) / sent.length;
-      interval = Math.min(Math.max((interval + carried) / 2, FRAME_INTERVAL_MS.least), FRAME_INTERVAL_MS.most);
+      // Frames that pile up delay the next prompt, so take no more than a request's worth while one is under way.
+      const carried = (performance.now() - sentAt) / FRAMES_PER_REQUEST;
+      interval = Math.min(Math.max(carried, FRAME_INTERVAL_MS.least), FRAME_INTERVAL_MS.most);
     }
   } finally {
     clearTimeout(timer);
