@@ -43,9 +43,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(self.server.page.encode())
 
     def do_POST(self):
-        event = Webhook(SECRET).verify(
-            self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers)
-        )
+        sent = self.server.latest = self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers)
+        event = Webhook(SECRET).verify(*sent)
         self.server.requests.append((self.path, self.headers["webhook-id"]))
         status = self.server.refusals.pop(0) if self.server.refusals else 204
         if status == 204:

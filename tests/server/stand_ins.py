@@ -49,7 +49,7 @@ class StandInWorkers:
         rows = [_row(each.time_s, each.content) for each in new if each.kind == "frame"]
         return track.model_copy(update={"rows": track.rows + rows})
 
-    def judge(self, photo, current, pictures, *, explain):
+    def judge(self, photo, current, pictures, *, explain, subject):
         outcome = pictures[0].content.decode().strip("<>")
         followed = current.series.progress(timeline_of(current.track)).done == len(current.series.moves)
         if outcome == "pass" and (not followed or photo.content == b"<small>"):
@@ -57,6 +57,7 @@ class StandInWorkers:
         result = {
             "outcome": outcome,
             "reasons": ["<accusation>"] if outcome == "review" else [],
+            "subject": subject,
             "notes": ["<accusation>"],
             "candidates": [{"subject": "<accusation>", "similarity": 0.9}],
             "quality": {"acceptable": photo.content != b"<small>"},
@@ -65,7 +66,7 @@ class StandInWorkers:
         uploads = {"photo": photo, "live": Upload("capture.jpg", pictures[0].content)}
         return result, NewCase(uploads, EXPLANATION) if explain and outcome == "review" else None
 
-    def refer(self, photo, still, *, explain):
+    def refer(self, photo, still, *, explain, subject):
         return {"outcome": "review", "reasons": []}, NewCase({}, EXPLANATION) if explain else None
 
 

@@ -27,12 +27,23 @@ def test_the_verbs_answer_as_python_does_and_as_described(client, photo, strange
         expected = getattr(bonaface, verb)(*(content for _, content in files.values())).to_dict() | names
         response = client.post(f"/v1/{verb}", files=files)
         assert (response.status_code, response.json()) == (200, expected)
-        assert schema(**expected).model_dump(mode="json", exclude_unset=True).keys() == expected.keys()
+        assert (
+            schema(**expected).model_dump(mode="json", exclude_unset=True, by_alias=True).keys()
+            == expected.keys()
+        )
 
         explained = client.post(f"/v1/{verb}?explain=true", files=files).json()
         pictures = explained.pop("explanation")["pictures"]
         assert {uri[:11] for uri in pictures.values()} == {"data:image/"}
         assert explained == expected
+
+
+def test_a_renewal_takes_the_previous_photo_and_the_subject(client, photo, stranger):
+    expected = bonaface.Screener().check(photo, previous=stranger, subject="42").to_dict()
+    files = {"photo": ("a.jpg", photo), "previous": ("b.jpg", stranger)}
+    answer = client.post("/v1/check?explain=true", files=files, data={"subject": "42"}).json()
+    assert "whole_previous" in answer.pop("explanation")["pictures"]
+    assert (answer, answer["outcome"]) == (expected | {"path": "a.jpg", "previous": "b.jpg"}, "review")
 
 
 def test_names_do_not_matter_where_they_cannot_change_the_answer(client, photo):

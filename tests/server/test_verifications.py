@@ -2,16 +2,19 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po
+from fastapi.testclient import TestClient
 
 import bonaface.server
 from bonaface import Screener
 from bonaface.errors import UsageError
 from bonaface.server import upkeep
+from bonaface.server.rights import Right
 from bonaface.server.service import Service
 from bonaface.server.settings import Settings, Webhook
 from bonaface.server.store import tables
@@ -89,7 +92,7 @@ def site(database, open_site):
 
 def test_a_holder_passes_and_the_back_end_hears_of_it(site):
     site.receiver.refusals += [500, 307]
-    verification, applicant = site.open(reference="Åse 42")
+    verification, applicant = site.open(reference="Åse 42", subject="7")
     assert (site.view(verification)["status"], site.view(verification)["result"]) == ("open", None)
     assert applicant.post("look?start=true", files={"still": b"<dark>"})["advice"] == "more_light"
     assert applicant.perform()["step"] == "done"
@@ -101,7 +104,7 @@ def test_a_holder_passes_and_the_back_end_hears_of_it(site):
     assert site.receiver.requests == site.receiver.requests[:1] * 3, (
         "one id, and never the redirect's address"
     )
-    assert not site.stored(tables.pictures)
+    assert (view["result"]["subject"], site.stored(tables.pictures)) == ("7", [])
     until(lambda: not site.stored(tables.webhooks))
 
 
@@ -279,6 +282,32 @@ def test_a_link_buys_bounded_work(site, monkeypatch):
     monkeypatch.setattr(flow, "MAX_LOOKS", 2)
     path = f"{site.open()[1].path}/look"
     assert [site.call("POST", path, files={"still": b"x"}).status_code for _ in range(3)] == [200, 200, 429]
+
+
+@on_sqlite
+def test_the_manuals_back_end_works(site, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "verifications.md").read_text(encoding="utf-8")
+    (source,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert len(source.splitlines()) < 30
+    key = site.services[0].accounts.add_key("shop", [Right.VERIFY])
+    for name, value in {"KEY": key, "URL": site.clients[0].base_url, "WEBHOOK_SECRET": SECRET}.items():
+        monkeypatch.setenv(f"BONAFACE_{name}", str(value))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    exec(source, shop := {})
+    browser = TestClient(shop["app"], follow_redirects=False)
+
+    def verdicts_after(event):
+        site.event(event)
+        body, headers = site.receiver.latest
+        assert browser.post("/hook", content=body, headers=headers).is_success
+        return shop["verdicts"]
+
+    applicant = Applicant(partial(site.call, "POST"), browser.get("/apply/42").headers["Location"], site.wait)
+    applicant.post("document", files={"photo": b"<card>"})
+    applicant.perform("review")
+    assert verdicts_after("done") == {"42": "review"}
+    site.back_end("POST", f"/queue/cases/{site.event('done')['case']}/decisions", json={"label": "bona_fide"})
+    assert verdicts_after("decided") == {"42": "pass"}
 
 
 def test_it_works_without_a_queue(open_site):

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bonaface.cli.listening import AllowHttp, Certificate, Host, Key, Port, Token
-from bonaface.cli.options import Detector, LivenessDetector, ProfileName
+from bonaface.cli.options import Detector, LivenessDetector, ProfileName, Register
 from bonaface.errors import UsageError, require
 
 _MOST_RETENTION_DAYS = 36500
@@ -41,6 +41,7 @@ def serve(
     profile: ProfileName = "default",
     detector: Detector = None,
     liveness_detector: LivenessDetector = "liveness",
+    register_folder: Register = None,
     queue: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keep cases and accounts here. Otherwise nothing is stored."),
@@ -122,7 +123,7 @@ def serve(
         webhook=Webhook(webhook, os.environ.get("BONAFACE_WEBHOOK_SECRET", "")) if webhook else None,
         allow_http=allow_http,
     )
-    screener = Screener(profile, detector, liveness_detector=liveness_detector)
+    screener = Screener(profile, detector, liveness_detector=liveness_detector, register=register_folder)
     with ExitStack() as stack:
         # The store comes last, so that a start that fails has changed nothing.
         run = stack.enter_context(listen(address))

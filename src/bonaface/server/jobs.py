@@ -35,6 +35,7 @@ class Job:
     """Whether the outcome `review` needs pictures for the queue, even without `explain`."""
     challenge: "Challenge | None" = None
     too_early: bool = False
+    subject: str | None = None
 
     @property
     def timeout_s(self) -> float:
@@ -60,8 +61,10 @@ class Job:
         if photo and live and self.verb == "compare":
             return screener.compare(photo.content, live.content)
         if photo:
-            result = screener.check(photo.content, live.content if live else None, **options)
-            return replace(result, path=photo.name, live=live.name if live else None)
+            contents = {field: upload.content for field, upload in self.uploads.items()}
+            names: dict[str, Any] = {field: upload.name for field, upload in self.uploads.items()}
+            result = screener.check(**contents, subject=self.subject, **options)
+            return replace(result, path=names.pop("photo"), **names)
         capture = self.uploads["live"]
         return replace(screener.liveness(capture.content, **options), path=capture.name)
 
@@ -81,7 +84,7 @@ def explanation_of(
 
 
 def prepare(screener: Screener) -> None:
-    """Load what the single-photo check needs. The matcher waits: that check must work without it."""
+    """Load what the single-photo check needs. Without a register, that must work with no matcher."""
     import numpy as np
 
     fetch_face_models()

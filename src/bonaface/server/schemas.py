@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, create_model
 
 from bonaface.detectors.findings import FINDINGS, findings_that_read
 from bonaface.reports.cases import case_html
-from bonaface.results import Blink, Finding, Match, Outcome, Quality
+from bonaface.results import Blink, Candidate, Finding, Match, Outcome, Quality
 
 
 class Explanation(BaseModel):
@@ -53,11 +53,18 @@ class _CaptureAnswer(Answer):
 class _PairAnswer(_CaptureAnswer, CompareAnswer):
     live: str | None = Field(None, description="The name of the uploaded live capture.")
     live_quality: Quality | None = None
+    subject: str | None = Field(None, description="Who the applicant claims to be in the register.")
+    previous: str | None = Field(None, description="The name of the uploaded earlier photo.")
+    previous_quality: Quality | None = None
+    previous_match: Match | None = None
+    candidates: list[Candidate] | None = Field(None, description="The register's closest people, best first.")
 
 
 def _with_findings(title: str, base: type[Answer], names: Iterable[str]) -> type[Answer]:
+    # A finding's own name, such as `register`, may be an attribute of every model.
     parts: dict[str, Any] = {
-        name: (Finding | None, Field(None, description=FINDINGS[name].label)) for name in names
+        f"{name}_finding": (Finding | None, Field(None, alias=name, description=FINDINGS[name].label))
+        for name in names
     }
     return create_model(title, __base__=base, **parts)
 

@@ -13,6 +13,7 @@ from bonaface.server.jobs import Upload
 
 LONGEST_TEXT = 200
 REFERENCE = {"reference": "Your own name for the applicant, by which officers can find the case."}
+SUBJECT = {"subject": "Who the applicant claims to be in the register."}
 
 
 class Sent(NamedTuple):

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from bonaface.server import schemas
 from bonaface.server.jobs import Verb
 from bonaface.server.service import Service, Shared
-from bonaface.server.uploads import REFERENCE, Form
+from bonaface.server.uploads import REFERENCE, SUBJECT, Form
 from bonaface.server.workers import OverloadedError
 
 router = APIRouter(prefix="/v1")
@@ -24,7 +24,11 @@ class Options(BaseModel, extra="forbid"):
 
 Chosen = Annotated[Options, Query()]
 
-_CHECK = Form({"photo": "The document photo."}, {"live": "A photo or video of the applicant."}, REFERENCE)
+_CHECK = Form(
+    {"photo": "The document photo."},
+    {"live": "A photo or video of the applicant.", "previous": "The holder's earlier photo, for a renewal."},
+    REFERENCE | SUBJECT,
+)
 _COMPARE = Form({"photo": "A photo.", "live": "Another photo."}, texts=REFERENCE)
 _LIVENESS = Form({"live": "A photo or video."}, texts=REFERENCE)
 _CHALLENGE = Form({"live": "The recording, not mirrored."}, texts=REFERENCE)
@@ -87,4 +91,5 @@ async def answer_challenge(id: str, request: Request, service: Shared, options: 
 
 async def _run(verb: Verb, form: Form, request: Request, service: Service, options: Options) -> Response:
     async with service.receiving(request, form) as (uploads, texts):
-        return await service.answer(request, service.job(verb, uploads, explain=options.explain), **texts)
+        job = replace(service.job(verb, uploads, explain=options.explain), subject=texts.pop("subject", None))
+        return await service.answer(request, job, **texts)

@@ -12,16 +12,17 @@ import numpy as np
 
 from bonaface.arrays import Pixels
 from bonaface.errors import TooLargeError
-from bonaface.face import Portrait, find_portrait, read_portrait
+from bonaface.face import Portrait, find_portrait
 from bonaface.face.matcher import load_matcher
 from bonaface.media import read_photo
 from bonaface.media.video import Frame
 from bonaface.presentation.clip import Clip, Timeline
 from bonaface.presentation.face_tracker import Follower
 from bonaface.presentation.motion import SwingMeter
-from bonaface.quality import LIMITS, assess
 from bonaface.results import Outcome, Quality, Result
-from bonaface.screening.capture import usable_frames
+from bonaface.screening.capture import examine_capture
+from bonaface.screening.case import Case
+from bonaface.screening.document import examine_document
 from bonaface.screening.screener import Screener
 from bonaface.server.jobs import Upload, explanation_of
 from bonaface.server.store.verifications import NewCase
@@ -40,18 +41,21 @@ Verdict = tuple[dict[str, Any], NewCase | None]
 
 
 def document_quality(screener: Screener, photo: bytes) -> Quality:
-    return assess(read_portrait(photo), LIMITS[screener.profile.quality])
+    """As the check will find it. No detector runs."""
+    return examine_document(Case(screener.profile, {}), photo).quality
 
 
 def look(screener: Screener, still: bytes, *, start: bool) -> tuple[Advice | None, Track | None]:
     """Say what to change before a try. If nothing, and the try is to `start`, also begin its track."""
     if not (portrait := find_portrait(_pixels(still))):
         return "no_face", None
-    advice = advice_on(usable_frames([portrait])[1]) or advice_on_pose(portrait)
+    rows = [Timeline.row(0, portrait)]
+    capture = examine_capture(Case(screener.profile, {}), Clip(Timeline(*np.array(rows).T), (portrait,)))
+    advice = advice_on(capture.quality) or advice_on_pose(portrait)
     if advice or not start:
         return advice, None
     face = load_matcher(screener.profile.matcher).embed(portrait)
-    return None, Track(face=face.tolist(), rows=[Timeline.row(0, portrait)])
+    return None, Track(face=face.tolist(), rows=rows)
 
 
 def follow(screener: Screener, track: Track, earlier: Sequence[Picture], new: Sequence[Picture]) -> Track:
@@ -79,7 +83,13 @@ def follow(screener: Screener, track: Track, earlier: Sequence[Picture], new: Se
 
 
 def judge(
-    screener: Screener, photo: Upload, current: Try, pictures: Sequence[Picture], *, explain: bool
+    screener: Screener,
+    photo: Upload,
+    current: Try,
+    pictures: Sequence[Picture],
+    *,
+    explain: bool,
+    subject: str | None = None,
 ) -> Verdict:
     """Judge a try, however far it got, by its stills, its track and the document photo."""
     track = current.track
@@ -93,7 +103,7 @@ def judge(
         same_person=track.unlike <= 1 if track.next_stretch else None,
         doubts=(_COMPANY,) if track.with_company > 2 else (),
     )
-    result = screener.check(photo.content, clip, challenge=current.series, explain=explain)
+    result = screener.check(photo.content, clip, challenge=current.series, subject=subject, explain=explain)
     if not (explain and result.outcome is Outcome.REVIEW):
         return result.to_dict(), None
     uploads = {"photo": photo, "live": Upload("capture.jpg", stills[0])}
@@ -103,7 +113,14 @@ def judge(
     return result.to_dict(), case
 
 
-def refer(screener: Screener, photo: Upload | None, still: bytes | None, *, explain: bool) -> Verdict:
+def refer(
+    screener: Screener,
+    photo: Upload | None,
+    still: bytes | None,
+    *,
+    explain: bool,
+    subject: str | None = None,
+) -> Verdict:
     """Judge what there is of an applicant who asks for an officer. The outcome is always `review`."""
     uploads = {"photo": photo} if photo else {}
     if still:
@@ -111,7 +128,7 @@ def refer(screener: Screener, photo: Upload | None, still: bytes | None, *, expl
         uploads["live"] = Upload("capture.jpg", still)
     result = Result(outcome=Outcome.REVIEW, reasons=())
     if photo:
-        result = screener.check(photo.content, still, explain=explain)
+        result = screener.check(photo.content, still, subject=subject, explain=explain)
     result = replace(result, outcome=Outcome.REVIEW, reasons=(_ASKED, *result.reasons))
     return result.to_dict(), NewCase(uploads, explanation_of(result, uploads, screener)) if explain else None
 

@@ -7,7 +7,7 @@ from bonaface.server.access import Calling
 from bonaface.server.schemas import refusals
 from bonaface.server.service import Shared
 from bonaface.server.store.verifications import UnknownVerificationError
-from bonaface.server.uploads import REFERENCE, Form
+from bonaface.server.uploads import REFERENCE, SUBJECT, Form
 from bonaface.server.verifications.flow import Flow
 from bonaface.server.verifications.records import OpenedVerification, VerificationView
 
@@ -16,7 +16,9 @@ router = APIRouter(prefix="/v1/verifications", responses=refusals(403, 404, 422)
 _FORM = Form(
     {},
     {"photo": "The document photo. Without it, the applicant photographs their document."},
-    REFERENCE | {"keep_photo": "`true` keeps the document photo for you to fetch, also once it is done."},
+    REFERENCE
+    | SUBJECT
+    | {"keep_photo": "`true` keeps the document photo for you to fetch, also once it is done."},
 )
 
 
@@ -34,8 +36,10 @@ async def open_verification(request: Request, service: Shared) -> OpenedVerifica
     async with service.receiving(request, _FORM) as (uploads, texts):
         if (keep_photo := texts.get("keep_photo", "false").lower()) not in ("true", "false"):
             raise HTTPException(422, "'keep_photo' is true or false.")
-        photo, reference = uploads.get("photo"), texts.get("reference")
-        opened, link, problems = await Flow(service).open(photo, reference, keep_photo=keep_photo == "true")
+        photo, reference, subject = uploads.get("photo"), texts.get("reference"), texts.get("subject")
+        opened, link, problems = await Flow(service).open(
+            photo, reference, subject, keep_photo=keep_photo == "true"
+        )
     view = await run_in_threadpool(service.verifications.view, opened.id)
     base = service.settings.public_url or str(request.base_url)
     return OpenedVerification(**dict(view), url=f"{base.rstrip('/')}/verify/{link}", problems=problems)

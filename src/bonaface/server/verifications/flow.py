@@ -2,17 +2,19 @@
 
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from bonaface.detectors.findings import findings_that_read
 from bonaface.errors import InputError
 from bonaface.presentation import prompts
-from bonaface.results import Outcome, Result
+from bonaface.results import Decision, Outcome, Result
 from bonaface.server.jobs import Upload
 from bonaface.server.service import Service
 from bonaface.server.store.database import StoreError
@@ -40,12 +42,14 @@ class Flow:
         self._screener = service.screener
 
     async def open(
-        self, photo: Upload | None, reference: str | None, *, keep_photo: bool
+        self, photo: Upload | None, reference: str | None, subject: str | None, *, keep_photo: bool
     ) -> tuple[Verification, str, list[str]]:
         """Return a new verification, its link's secret, and what is wrong with the photo's quality."""
         now, problems = self._now, []
         ends = {"created_at": now, "expires_at": now + self._service.settings.link_s}
-        new = Verification(id=secrets.token_hex(16), reference=reference, keep_photo=keep_photo, **ends)
+        new = Verification(
+            id=secrets.token_hex(16), reference=reference, subject=subject, keep_photo=keep_photo, **ends
+        )
         if photo:
             job = partial(analysis.document_quality, self._screener, photo.content)
             problems = list((await self._service.workers.run(job)).problems.values())
@@ -122,7 +126,9 @@ class Flow:
             return it
         it = await self._count_look(it)
         explain = self._service.queue is not None
-        job = partial(analysis.refer, self._screener, await self._photo(it), still, explain=explain)
+        job = partial(
+            analysis.refer, self._screener, await self._photo(it), still, explain=explain, subject=it.subject
+        )
         it.result, case = await self._service.workers.run(job)
         return await self._finish(it, case)
 
@@ -137,7 +143,15 @@ class Flow:
         if not (photo and stills):
             raise StoreError(f"The pictures of the verification {it.id} are missing from the store.")
         explain = self._service.queue is not None
-        job = partial(analysis.judge, self._screener, photo, current, stills + frames, explain=explain)
+        job = partial(
+            analysis.judge,
+            self._screener,
+            photo,
+            current,
+            stills + frames,
+            explain=explain,
+            subject=it.subject,
+        )
         try:
             result, case = await self._service.workers.run(job)
         except InputError as error:  # The worker crashed or hung.
@@ -145,8 +159,7 @@ class Flow:
         it.current, it.result = None, result
         it.judged = [*it.judged, Attempt.model_validate(result)]
         can_be_mended = result["outcome"] in (Outcome.RETAKE, Outcome.ERROR)
-        photo_will_do = result.get("quality", {}).get("acceptable", True)
-        if can_be_mended and photo_will_do and len(it.judged) < TRIES:
+        if can_be_mended and _photo_will_do(result) and len(it.judged) < TRIES:
             return await self._save(it)
         return await self._finish(it, case)
 
@@ -187,6 +200,12 @@ def advance(current: Try, new: Sequence[Picture], now: float) -> None:
         current.series = replace(series, revealed_s=(*series.revealed_s, current.track.rows[-1][0]))
         current.deadline = now + PROMPT_S
     current.wanted_still_s = _still_to_ask_for(current)
+
+
+def _photo_will_do(result: Mapping[str, Any]) -> bool:
+    """No further try can mend the document photo."""
+    decisions = (result.get(name, {}).get("decision") for name in findings_that_read("photo"))
+    return result.get("quality", {}).get("acceptable", True) and Decision.UNDETERMINED not in decisions
 
 
 def _check_limits(current: Try, new: Sequence[Picture], now: float) -> None:

@@ -65,6 +65,7 @@ class Verification(BaseModel, ser_json_inf_nan="constants"):
     reference: str | None
     created_at: float
     expires_at: float
+    subject: str | None = None
     keep_photo: bool = False
     status: Status = "open"
     photo_from: PhotoOrigin | None = None
