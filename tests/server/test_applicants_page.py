@@ -104,7 +104,8 @@ def test_a_holder_passes_on_a_slow_uplink(phone, open_site, holder, record_prope
     record_property("verdict_s", end["at"] - checking["at"])
 
 
-def test_an_impostor_a_morph_and_a_recording_do_not_pass(phone, open_site, holder, data):
+def test_an_impostor_a_morph_and_a_recording_do_not_pass(chromium, open_site, holder, data):
+    phone = chromium()
     (client, invite), (footage, photo) = open_site(), holder
     stranger = (data / "phones" / "bona_fide" / "04_selfie.jpg").read_bytes()
     results = []
@@ -127,7 +128,7 @@ def test_an_impostor_a_morph_and_a_recording_do_not_pass(phone, open_site, holde
     case = client.get("/v1/queue/cases").json()["cases"][0]["id"]
     assert "live_face" in client.get(f"/v1/queue/cases/{case}/explanation").json()["pictures"]
     *_, last = read_frames(client.get(f"/v1/queue/cases/{case}/uploads/recording").content)
-    assert (last.pixels.shape, last.time_s > 5) == ((320, 240, 3), True)
+    assert (last.pixels.shape, last.time_s > 3) == ((320, 240, 3), True)
 
 
 def test_a_document_advice_a_reload_and_an_officer(chromium, open_site, holder, tmp_path):

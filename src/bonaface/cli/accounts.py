@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -139,6 +139,6 @@ def _day(time: float | None) -> str:
     return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC" if time else ""
 
 
-def _show(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+def _show(headings: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
     for row in (headings, *rows):
         typer.echo("\t".join(row))

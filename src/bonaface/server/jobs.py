@@ -61,7 +61,7 @@ class Job:
         if photo and live and self.verb == "compare":
             return screener.compare(photo.content, live.content)
         if photo:
-            contents = {field: upload.content for field, upload in self.uploads.items()}
+            contents: dict[str, Any] = {field: upload.content for field, upload in self.uploads.items()}
             names: dict[str, Any] = {field: upload.name for field, upload in self.uploads.items()}
             result = screener.check(**contents, subject=self.subject, **options)
             return replace(result, path=names.pop("photo"), **names)

@@ -52,7 +52,10 @@ class Settings:
         _check_url("--public-url", self.public_url, r"(/[\w./~-]*)?")
         _check_url("--return-url", self.return_url, r"([/?#][!-~]*)?")
         _check_url(
-            "--webhook", self.webhook and self.webhook.url, r"([/?][!-~]*)?", allow_http=self.allow_http
+            "--webhook",
+            self.webhook.url if self.webhook else None,
+            r"([/?][!-~]*)?",
+            allow_http=self.allow_http,
         )
         for origin in self.frame_origins:
             _check_url("--frame-origin", origin, "")

@@ -23,13 +23,14 @@ async def sign_in(request: Request, service: Shared, next: str = "queue") -> Res
     """The form holds `name` and `password`, or else `token`."""
     form, token, accounts = await read_form(request), service.settings.token, service.accounts
     name = form.get("name", "")
+    secret: str | None
     if "token" in form:
         if not (token and is_same(form["token"].strip(), token)):
             return _form(service, "That token is wrong.", 401)
         secret = await run_in_threadpool(accounts.sign_in_with_token, token)
     else:
         try:
-            secret = await run_in_threadpool(accounts.sign_in, name, form.get("password", "")) or ""
+            secret = await run_in_threadpool(accounts.sign_in, name, form.get("password", ""))
         except TooSoonError as error:
             response = _form(service, str(error), 429, name)
             response.headers["Retry-After"] = str(error.wait_s)

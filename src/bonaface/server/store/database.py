@@ -152,7 +152,7 @@ def copy(source: Database, target: Database) -> None:
             if new.execute(table.select().limit(1)).first():
                 raise UsageError(f"The database already holds {table.name}. Copy to a new one.")
             for rows in old.execute(table.select()).mappings().partitions(20):
-                new.execute(table.insert(), rows)
+                new.execute(table.insert(), [dict(row) for row in rows])
         if not target.is_sqlite:
             counter = func.pg_get_serial_sequence("decisions", "number")
             new.execute(select(func.setval(counter, func.max(tables.decisions.c.number))))

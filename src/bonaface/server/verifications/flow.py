@@ -46,7 +46,7 @@ class Flow:
     ) -> tuple[Verification, str, list[str]]:
         """Return a new verification, its link's secret, and what is wrong with the photo's quality."""
         now, problems = self._now, []
-        ends = {"created_at": now, "expires_at": now + self._service.settings.link_s}
+        ends: dict[str, Any] = {"created_at": now, "expires_at": now + self._service.settings.link_s}
         new = Verification(
             id=secrets.token_hex(16), reference=reference, subject=subject, keep_photo=keep_photo, **ends
         )
