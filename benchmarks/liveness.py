@@ -12,14 +12,18 @@ import bonaface
 from benchmarks import Row, command, seconds
 from benchmarks.samples import FORMATS, phone_photo
 
-_BATCH = 200
+_BATCH = 50
 
 
 def run() -> Iterable[Row]:
     picture = Image.open(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
     webcam = FORMATS["jpg"](picture.resize((640, 480), box=(0, 20, 512, 404)))
     for name, photo in (("640 x 480 frame", webcam), ("48-megapixel photo", phone_photo(picture))):
-        yield Row(f"`bonaface.liveness`, {name}", seconds(partial(bonaface.liveness, photo)))
+        yield Row(
+            f"`bonaface.liveness`, {name}",
+            seconds(partial(bonaface.liveness, photo)),
+            target=0.25 if photo is webcam else None,
+        )
     with tempfile.TemporaryDirectory() as folder:
         for number in range(_BATCH):
             Path(folder, f"{number}.jpg").write_bytes(webcam)

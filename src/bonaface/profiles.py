@@ -17,7 +17,7 @@ Measure = Literal[
     "image_width", "image_height", "face_count", "single_face_present", "inter_eye_distance", "head_size",
     "head_pose_yaw", "head_pose_pitch", "head_pose_roll", "margin_left", "margin_right", "margin_above",
     "margin_below", "leftward_crop_of_the_face_image", "rightward_crop_of_the_face_image",
-    "margin_above_of_the_face_image", "margin_below_of_the_face_image", "distortion",
+    "margin_above_of_the_face_image", "margin_below_of_the_face_image", "distortion", "frame_size",
     "sharpness", "noise", "compression_artifacts", "luminance_mean", "luminance_variance", "dynamic_range",
     "under_exposure", "under_exposure_prevention", "over_exposure", "over_exposure_prevention",
     "illumination_uniformity", "glare_prevention", "background_uniformity", "natural_colour", "skin_blueness",

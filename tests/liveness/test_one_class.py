@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -73,15 +71,11 @@ def test_one_command_fits_a_camera_whose_profile_flags_the_unfamiliar(site, capt
     assert strange.liveness.score >= strange.liveness.threshold
 
 
-def test_a_model_that_is_damaged_or_of_another_network_is_refused(site, hopper, tmp_path):
+def test_a_model_that_is_damaged_is_refused(site, hopper, tmp_path):
     for file in site[1].iterdir():
         (tmp_path / file.name).write_bytes(file.read_bytes())
     (tmp_path / "weights.npz").write_bytes(b"")
     with pytest.raises(ModelError, match="damaged"):
-        bonaface.liveness(hopper, profile=tmp_path / "profile.json")
-    card = json.loads((tmp_path / "model.json").read_text())
-    (tmp_path / "model.json").write_text(json.dumps(card | {"network": "liveness@000000000000"}))
-    with pytest.raises(UsageError, match="fit-camera' again"):
         bonaface.liveness(hopper, profile=tmp_path / "profile.json")
 
 

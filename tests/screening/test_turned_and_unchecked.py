@@ -22,7 +22,7 @@ def test_without_the_matcher_a_change_of_person_does_not_pass(hopper, astronaut,
         raise ModelError("The matcher could not be fetched.")
 
     monkeypatch.setattr(tracking, "load_matcher", out_of_reach)
-    monkeypatch.setattr("bonaface.detectors.appearance.network.AppearanceDetector.score", lambda *_: 0.0)
+    monkeypatch.setattr("bonaface.detectors.appearance.probe.ProbeDetector.score", lambda *_: 0.0)
     file = BytesIO()
     with av.open(file, "w", "mp4") as container:
         stream = container.add_stream("mpeg4", rate=30, width=512, height=512, bit_rate=8_000_000)

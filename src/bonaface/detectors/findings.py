@@ -54,7 +54,7 @@ FINDINGS = {
         if_attack="The capture shows signs of a print, a screen or a mask.",
         if_undetermined="The capture could not be judged for liveness. Take it again.",
         look_for="Look for the edge of a sheet or a device, fingers, glare and stripes.",
-        methods=("recapture-network",),
+        methods=("encoder-probe", "recapture-network"),
     ),
     "previous_morph": FindingKind(
         label="Morphing of the previous photo",

@@ -1,7 +1,6 @@
 """One pass over a video, in constant memory."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from bonaface.presentation.clip import Clip, Timeline
 from bonaface.presentation.face_tracker import Follower, Shortlist
 from bonaface.presentation.motion import SwingMeter
 from bonaface.presentation.rigidity import RigidityMeter
+from bonaface.profiles import Profile
 
 _SHORTEST_STEP_S = 1 / 45
 _IDENTITY_STEP_S = 0.3
@@ -21,17 +21,18 @@ _UNCHECKED = "It was not checked that the video shows one person throughout."
 _NO_CLEAR_LOOK = "Face the camera, and keep the whole face in the picture."
 
 
-def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: bool = False) -> Clip:
+def track(source: VideoSource, *, profile: Profile | None = None, watch_identity: bool = False) -> Clip:
     """Follow the main face through a video or a folder of frames.
 
-    The matcher checks that it stays one person. If the default matcher cannot be had, the clip is still
-    analysed, but `Clip.doubts` keeps it from passing; with `watch_identity`, that is a `ModelError`.
+    The profile's matcher checks that it stays one person. If the default one cannot be had, the clip is
+    still analysed, but `Clip.doubts` keeps it from passing; with `watch_identity`, that is a `ModelError`.
     """
+    profile = profile or Profile()
     judge, unchecked = None, _NO_CLEAR_LOOK
     try:
-        judge = load_matcher(matcher)
+        judge = load_matcher(profile.matcher)
     except ModelError as error:
-        if matcher or watch_identity:
+        if profile.matcher or watch_identity:
             raise
         unchecked = str(error)
     follower, swings, rigidity, shortlist = Follower(), SwingMeter(), RigidityMeter(), Shortlist()
@@ -54,7 +55,7 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
     timeline, portraits, same_person = Timeline(*np.array(rows).T), shortlist.best(), None
     portraits = [each for each in portraits if timeline.is_usual(each.pose)] or portraits
     if judge and (comparable := [embedding for pose, embedding in looks if timeline.is_usual(pose)]):
-        portraits, same_person = _check_identity(judge, portraits, comparable)
+        portraits, same_person = _check_identity(judge, judge.threshold_in(profile), portraits, comparable)
     problems = []
     if follower.sees_company:
         problems.append("The video shows more than one face. Record it again with one person in view.")
@@ -73,14 +74,14 @@ def track(source: VideoSource, *, matcher: Path | None = None, watch_identity: b
 
 
 def _check_identity(
-    matcher: Matcher, portraits: list[Portrait], looks: list[Floats]
+    matcher: Matcher, threshold: float, portraits: list[Portrait], looks: list[Floats]
 ) -> tuple[list[Portrait], bool]:
     """Compare every look at the face with the most typical one. One odd look may be a blur or a hand."""
     embeddings = np.array([*map(matcher.embed, portraits), *looks])
     distinct = np.unique(embeddings, axis=0)
     typical = distinct[(distinct @ distinct.sum(0)).argmax()]
-    if (distinct @ typical < matcher.threshold).sum() > 1:
+    if (distinct @ typical < threshold).sum() > 1:
         return portraits, False
-    alike = embeddings @ typical >= matcher.threshold
+    alike = embeddings @ typical >= threshold
     kept = [portrait for portrait, is_alike in zip(portraits, alike, strict=False) if is_alike]
     return kept or portraits, bool(kept)

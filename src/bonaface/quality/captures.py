@@ -14,4 +14,6 @@ CAPTURE_LIMITS: Limits = (
     Limit("dynamic_range", "The face is too dark or faint to show detail. Light it from the front.", 36),
     *pose_limits(45, 40, 45),
     *(Limit(f"margin_{side}", _CUT_OFF, -0.35) for side in ("left", "right", "above", "below")),
+    # A face that fills the picture leaves no room for the edge, hand or bezel that gives an attack away.
+    Limit("frame_size", "The picture shows little but the face. Move back, and do not crop it.", 1.4),
 )

@@ -8,6 +8,7 @@ from bonaface.face import Framing, Portrait, align, mesh
 from bonaface.face.alignment import cut
 from bonaface.face.regions import mask_of
 from bonaface.quality.colour_faults import colour_faults
+from bonaface.quality.framing import frame_size
 from bonaface.quality.visibility import visibility
 
 FACE = Framing(208, 256, eye_distance=96, eye_height=80)
@@ -41,6 +42,7 @@ def _geometry(portrait: Portrait) -> dict[str, float]:
         "mouth_opening": portrait.mouth_openness,
         "mouth_width": mouth_width / portrait.eye_distance,
         "head_size": (bottom - portrait.eyes[:, 1].mean()) / height,
+        "frame_size": frame_size(portrait),
         "margin_left": left / portrait.eye_distance,
         "margin_right": (width - 1 - right) / portrait.eye_distance,
         "margin_above": top / portrait.eye_distance,

@@ -17,8 +17,6 @@ from bonaface.quality.limits import Limits, adjusted
 from bonaface.results import Quality
 from bonaface.screening.case import Case
 
-DOUBTFUL = "It is unclear whether the face is live. Take it again in even light, before a plain background."
-
 
 @dataclass(frozen=True, slots=True)
 class Capture:
@@ -56,7 +54,7 @@ def read_capture(source: PhotoSource | Clip, profile: Profile) -> tuple[tuple[Po
         return (portrait,) if portrait else (), None
     from bonaface.presentation.tracking import track
 
-    clip = track(cast(VideoSource, source), matcher=profile.matcher)
+    clip = track(cast(VideoSource, source), profile=profile)
     return clip.portraits, clip
 
 

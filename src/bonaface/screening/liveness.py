@@ -8,8 +8,8 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from bonaface.detectors import Detector, Explainer, load_detector
+from bonaface.detectors.appearance import AppearanceDetector
 from bonaface.detectors.appearance.camera_model import load_camera_model
-from bonaface.detectors.appearance.network import AppearanceDetector
 from bonaface.detectors.findings import findings_that_read
 from bonaface.errors import OutdatedModelError
 from bonaface.presentation.fusion import fuse
@@ -18,13 +18,14 @@ from bonaface.screening.capture import Capture
 from bonaface.screening.case import Case
 
 if TYPE_CHECKING:
+    from bonaface.face import Portrait
     from bonaface.presentation.challenge import AnyChallenge
     from bonaface.presentation.clip import Clip
 
 _REASONS = {
     "appearance": {
-        Decision.ATTACK: "The capture shows signs of a print, a screen or a paper mask.",
-        Decision.BONA_FIDE: "The face and its surroundings show no sign of paper or a screen.",
+        Decision.ATTACK: "The capture shows signs of a print, a screen or a mask.",
+        Decision.BONA_FIDE: "The face and its surroundings show no sign of paper, a screen or a mask.",
     },
     "unknown_attack": {
         Decision.ATTACK: "The capture is unlike this camera's genuine captures.",
@@ -53,7 +54,7 @@ def examine_liveness(
         if name not in case.detectors:
             continue
         detector = load_detector(case.detectors[name])
-        scores = map(detector.score, capture.portraits)
+        scores = map(detector.score, _judged_frames(capture))
         finding = _over_frames(case, scores, detector.identity, detector.threshold)
         if name == "liveness":
             cues = case.details["cues"] = _cues(case, capture, detector, finding, challenge, too_early)
@@ -89,6 +90,12 @@ def _cues(
     return cues
 
 
+def _judged_frames(capture: Capture) -> tuple[Portrait, ...]:
+    """Few enough that a video is judged faster than it plays, and an odd number, for the median."""
+    length_s = capture.clip.timeline.times_s.max(initial=0) if capture.clip else 0
+    return capture.portraits[: 1 if length_s < 1.5 else 3 if length_s < 6 else 5]
+
+
 def _over_frames(case: Case, scores: Iterable[float], model: str, threshold: float) -> Finding:
     score = median(known) if (known := list(scores)) else None
     return Finding.at_threshold(score, case.threshold(model, threshold), model, reliable=True)
@@ -105,7 +112,7 @@ def _camera_cue(case: Case, capture: Capture) -> dict[str, Finding]:
         camera = load_camera_model(case.profile.one_class)
     except OutdatedModelError as error:
         return {"unknown_attack": case.outdated("camera", error)}
-    scores = map(camera.score, capture.portraits)
+    scores = map(camera.score, _judged_frames(capture))
     finding = _over_frames(case, scores, camera.card.identity, camera.card.threshold)
     return {"unknown_attack": _with_reason("unknown_attack", finding)}
 
@@ -121,7 +128,7 @@ def _video_cues(clip: Clip | None, challenge: AnyChallenge | None) -> dict[str, 
 
 
 def _unless_doubtful(finding: Finding) -> Finding:
-    """A score may be too low to accuse anyone, but a face that the network takes for a copy must not pass."""
+    """A score may be too low to accuse anyone, but a face that the model takes for a copy must not pass."""
     if finding.decision is Decision.BONA_FIDE and (finding.score or 0) >= _EVEN_ODDS:
         return replace(finding, decision=Decision.UNDETERMINED, reason=_DOUBTFUL, doubtful=True)
     return finding
@@ -136,4 +143,4 @@ def _withheld(cue: Finding) -> Finding:
 
 def _scope(detector: Detector) -> str:
     kinds = detector.card.tested_on if isinstance(detector, AppearanceDetector) else _OWN_KINDS
-    return f"Tested on {kinds}. Nothing is claimed for 3D masks or generated video."
+    return f"Tested on {kinds}. Good 3D masks may pass. Face swaps and generated video are not detected."

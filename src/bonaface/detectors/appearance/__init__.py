@@ -1,20 +1,24 @@
-"""Telling a live face from a presentation attack: a print, a screen or a paper mask."""
+"""Telling a live face from a presentation attack: a print, a screen or a mask."""
 
 from functools import cache
 from pathlib import Path
 
-from bonaface.detectors.appearance.network import AppearanceDetector
+from bonaface.detectors.appearance import network
+from bonaface.detectors.appearance.probe import ProbeDetector
 from bonaface.errors import UsageError
-from bonaface.models.card import SHIPPED
+from bonaface.models.card import CARD_FILE, SHIPPED, CardMethod
+
+AppearanceDetector = ProbeDetector | network.NetworkDetector
 
 
 @cache
-def load(name: str = "liveness") -> AppearanceDetector:
+def load(name: str = "liveness") -> ProbeDetector:
     if name != "liveness":
         raise UsageError(f"'{name}' is not a detector. The shipped one for live captures is 'liveness'.")
-    return load_folder(SHIPPED / name)
+    return ProbeDetector(SHIPPED / name)
 
 
 def load_folder(folder: Path) -> AppearanceDetector:
-    """Load an appearance network, as `python -m bonaface.training.liveness` writes it."""
-    return AppearanceDetector(folder)
+    """Load a folder that `python -m bonaface.training.liveness` wrote, in this release or an earlier one."""
+    is_network = CardMethod.read(folder / CARD_FILE).method == network.METHOD
+    return network.NetworkDetector(folder) if is_network else ProbeDetector(folder)

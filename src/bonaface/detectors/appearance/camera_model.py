@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bonaface.arrays import Floats
-from bonaface.detectors.appearance import load, one_class
-from bonaface.errors import ModelError, UsageError
+from bonaface.detectors.appearance import encoder, one_class
+from bonaface.errors import ModelError, OutdatedModelError
 from bonaface.face import Portrait
 from bonaface.metrics.odds import probability
 from bonaface.models.card import CARD_FILE, ModelCard
@@ -22,13 +22,14 @@ class CameraCard(ModelCard):
     method: one_class.Method
     features: Features
     network: str | None
-    """The appearance model whose features were learnt, if they were."""
+    """The network whose features were learnt, if they were."""
     boundary: float
     """The anomaly that gives a score of 0.5."""
 
 
 def features_of(kind: Features, portrait: Portrait) -> Floats:
-    return load().read(portrait).features if kind == "network" else one_class.colour_texture(portrait)
+    """Return what a camera's model learns from. The embedding is left out: it tells people apart."""
+    return encoder.encode(portrait).texture if kind == "network" else one_class.colour_texture(portrait)
 
 
 def score_of(anomaly: Floats | float, boundary: float) -> Floats:
@@ -52,11 +53,12 @@ class CameraModel:
 
 
 def load_camera_model(folder: Path) -> CameraModel:
-    """Load what `bonaface fit-camera` wrote."""
-    card, network = CameraCard.read(folder / CARD_FILE), load().identity
-    if card.network not in (None, network):
-        raise UsageError(
-            f"{folder} was fitted to {card.network}, not to {network}. Run 'bonaface fit-camera' again."
+    """Load what `bonaface fit-camera` wrote, or raise `OutdatedModelError` if its network was replaced."""
+    card = CameraCard.read(folder / CARD_FILE)
+    if card.network not in (None, encoder.IDENTITY):
+        raise OutdatedModelError(
+            f"The camera's model {card.identity} was fitted to {card.network}, which has been replaced. To "
+            "renew it, run 'bonaface fit-camera' again with the same --profile and a new --out."
         )
     return CameraModel(card, _weights(folder, card.model_dump_json()))
 

@@ -14,7 +14,7 @@ def photograph(canvas: Canvas, image: Floats) -> Pixels:
     if canvas.chance(0.85):
         image = _expose(canvas, image)
     size = canvas.size
-    pixels_a_face = math.exp(canvas.between(math.log(60), math.log(260)))
+    pixels_a_face = math.exp(canvas.between(math.log(60), math.log(400)))
     if (coarse := round(size * canvas.pixel * pixels_a_face)) < size:
         image = cv2.resize(image, (coarse, coarse), interpolation=cv2.INTER_AREA)
     if canvas.chance(0.25):
@@ -28,8 +28,8 @@ def photograph(canvas: Canvas, image: Floats) -> Pixels:
     if canvas.chance(0.4):
         image = image + (image - blur(image, canvas.between(0.7, 2))) * canvas.between(0.2, 1.2)
     pixels = cv2.convertScaleAbs(np.maximum(image, 0), alpha=255)
-    if canvas.chance(0.2):
-        pixels = cv2.bilateralFilter(pixels, 5, canvas.between(10, 40), 3)
+    if canvas.chance(0.35):  # A phone's noise reduction leaves skin as smooth as paper.
+        pixels = cv2.bilateralFilter(pixels, 5, canvas.between(10, 45), 3)
     if canvas.chance(0.2):
         pixels = _smear_colour(canvas, pixels)
     if canvas.chance(0.6):
@@ -79,7 +79,10 @@ def _expose(canvas: Canvas, image: Floats) -> Floats:
         image = image + amount * (image * image * (3 - 2 * image) - image)
     if canvas.chance(0.2):  # Bright parts bleed through a cheap or smeared lens.
         image = image + glow(image * image) * (1 - image) * canvas.between(0.05, 0.3)
-    if canvas.chance(0.12):  # Video whose black and white were not stretched to the full range.
+    if canvas.chance(0.15):  # A greasy front camera lays the colour of the room over everything.
+        haze = canvas.between(0.1, 0.4)
+        image = image * (1 - haze) + (glow(image) + canvas.between(0, 0.2)) * haze
+    elif canvas.chance(0.12):  # Video whose black and white were not stretched to the full range.
         image = image * canvas.between(0.8, 0.93) + canvas.between(0.03, 0.08)
     elif canvas.chance(0.25):  # Flare from a burnt-out part greys the shadows.
         burnt = min(float((image[::4, ::4, 1] > 0.9).mean()) * 6, 1)
@@ -91,19 +94,6 @@ def _expose(canvas: Canvas, image: Floats) -> Floats:
 
 
 def cut_to_frame(canvas: Canvas, pixels: Pixels, frame: Floats) -> Pixels:
-    """Repeat the last pixels past the camera's frame, as a crop that leaves a real photo does.
-
-    The crop is level with the face, so the frame may be tilted. Some videos are padded with bars.
-    """
-    angle = canvas.about(0.12) * canvas.chance(0.6)
-    level = canvas.moved(angle=angle)
-    left, top, right, bottom = frame.tolist()
-    if canvas.chance(0.05):
-        along, low, high = (level.x, left, right) if canvas.chance(0.6) else (level.y, top, bottom)
-        outside = (along < low) | (along > high)
-        return np.where(outside[..., None], np.uint8(0 if canvas.chance(0.7) else 255), pixels)
-    clamped = Canvas(np.clip(level.x, left, right), np.clip(level.y, top, bottom), canvas.pixel, canvas.rng)
-    source = clamped.moved(angle=-angle)
-    middle, scale = (canvas.size - 1) / 2, (canvas.size - 1) / (canvas.size * canvas.pixel)
-    columns, rows = source.x * scale + middle, source.y * scale + middle
-    return cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    """Keep what lies within the frame's left, top, right and bottom, which are in faces."""
+    left, top, right, bottom = np.round(np.maximum(frame / canvas.pixel + canvas.size / 2, 0)).astype(int)
+    return np.ascontiguousarray(pixels[top:bottom, left:right])

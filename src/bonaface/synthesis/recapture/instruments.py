@@ -67,9 +67,7 @@ def device(canvas: Canvas, photo: Floats, _matte: Floats, _person: Person) -> In
 
 def cut_out(canvas: Canvas, photo: Floats, matte: Floats, person: Person) -> Instrument:
     """A head, or a head and shoulders, cut along its outline with scissors."""
-    silhouette = (blur(matte, 2) > 0.5).astype(np.uint8)
-    inward, outward = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (silhouette, 1 - silhouette))
-    shape = (outward - inward) * canvas.pixel - canvas.between(-0.05, 0.05)
+    shape = _silhouette(canvas, matte)
     if canvas.chance(0.6):
         chin = canvas.between(0.5, 0.62)
         limit = np.minimum(canvas.oval(0, -0.1, 0.55, chin + 0.1), canvas.y - 0.1)
@@ -78,6 +76,34 @@ def cut_out(canvas: Canvas, photo: Floats, matte: Floats, person: Person) -> Ins
     shape = blur(np.maximum(shape, limit), 1.5) + 0.008 * canvas.field(14)
     grips = _grips(canvas, (-0.45, -0.5, 0.45, 0.55), 0)
     return Instrument(photo, _pierce(canvas, shape, person, 0.5), grips)
+
+
+def head(canvas: Canvas, photo: Floats, matte: Floats, _person: Person) -> Instrument:
+    """A paper head with a stump of neck, held up by itself."""
+    half_width, bottom = canvas.between(0.18, 0.36), canvas.between(0.5, 0.85)
+    skull = canvas.oval(0, -0.15, canvas.between(0.42, 0.56), canvas.between(0.66, 0.76))
+    limit = np.minimum(skull, canvas.box(-half_width, 0, half_width, bottom))
+    shape = blur(np.maximum(_silhouette(canvas, matte), limit), 1.5) + 0.006 * canvas.field(14)
+    return Instrument(photo, shape, _grips(canvas, (-0.42, -0.5, 0.42, bottom), 0))
+
+
+def shaped(canvas: Canvas, photo: Floats, matte: Floats, person: Person) -> Instrument:
+    """A paper head that is rolled or folded: it narrows, and its shading is not that of the face."""
+    curl = canvas.between(0.1, 0.7)
+    across = canvas.x * (1 + canvas.between(0, 0.12) + curl * canvas.x * canvas.x)
+    rows, columns = np.indices(canvas.x.shape, np.float32)
+    columns = np.clip(columns + (across - canvas.x) / canvas.pixel, 0, canvas.size - 1)
+    photo, matte = (cv2.remap(layer, columns, rows, cv2.INTER_LINEAR) for layer in (photo, matte))
+    facets = np.tanh((canvas.x - canvas.about(0.1)) * canvas.between(3, 40)) * canvas.about(0.12)
+    light = np.clip(1 + facets - curl * canvas.x * canvas.x * 1.5, 0.4, 1.3)
+    return head(canvas, shade(photo, light), matte, person)
+
+
+def _silhouette(canvas: Canvas, matte: Floats) -> Floats:
+    inside = (blur(matte, 2) > 0.5).astype(np.uint8)
+    inward, outward = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside))
+    shape: Floats = (outward - inward) * canvas.pixel - canvas.between(-0.05, 0.03)
+    return shape
 
 
 def mask(canvas: Canvas, photo: Floats, _matte: Floats, person: Person) -> Instrument:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import cv2
 import numpy as np
@@ -12,9 +11,7 @@ from bonaface.face import Portrait, mesh
 from bonaface.face.alignment import transform
 from bonaface.face.detection import Region
 from bonaface.face.landmarks import region_of
-from bonaface.models import catalogue
-from bonaface.models.runtime import LiteModel
-from bonaface.models.store import read_weights
+from bonaface.face.matte import person_matte
 from bonaface.synthesis.recapture.canvas import Canvas, blur, recolour, shade, tone
 
 _SIZE, _SPAN = 480, 2.7
@@ -30,7 +27,7 @@ class Person:
     points: Points
     """The landmarks, in faces."""
     bounds: Floats
-    """Left, top, right and bottom of the original photo, in faces."""
+    """Left, top, right and bottom of what `layers` holds of the original photo, in faces."""
 
     @property
     def skin(self) -> Floats:
@@ -46,19 +43,14 @@ def isolate(portrait: Portrait) -> Person:
     matte = _matte(pixels, points)
     height, width = portrait.pixels.shape[:2]
     bounds = (np.array([[0, 0], [width, height]]) - face.centre).ravel() / face.side
+    bounds = np.clip(bounds, -_SPAN / 2, _SPAN / 2)
     slopes = _slopes(matte, points, portrait.landmarks[:, 2] / face.side)
     layers = np.dstack([pixels, np.round(matte * 255).astype(np.uint8)])
     return Person(layers, slopes, (points - (_SIZE - 1) / 2) * _SPAN / _SIZE, bounds)
 
 
-@cache
-def _segmenter() -> LiteModel:
-    return LiteModel(read_weights(catalogue.PERSON_MATTE))
-
-
 def _matte(pixels: Pixels, points: Points) -> Floats:
-    small = cv2.resize(pixels, (256, 256), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
-    rough = cv2.resize(_segmenter()(small[None])[0][0], (_SIZE, _SIZE))
+    rough = cv2.resize(person_matte(pixels), (_SIZE, _SIZE))
     # Drawn in a little, so that no rim of the old background shows.
     matte = np.clip((blur(rough, 2.5) - 0.68) * 4, 0, 1)
     return cv2.fillPoly(matte, [np.round(points[mesh.OUTLINE]).astype(np.int32)], 1)
@@ -80,16 +72,16 @@ def _slopes(matte: Floats, points: Points, depths: Floats) -> Floats:
 def draw_person(canvas: Canvas, person: Person) -> tuple[Floats, Floats]:
     """Return the person's photo, as a close lens in a new light might take it, and its matte."""
     # A lens at arm's length enlarges the middle of the face.
-    bulge = 1 - canvas.between(0, 0.16) * np.exp(-3 * (canvas.x * canvas.x + canvas.y * canvas.y))
+    bulge = 1 - canvas.between(0, 0.2) * np.exp(-3 * (canvas.x * canvas.x + canvas.y * canvas.y))
     x, y = canvas.x * bulge * canvas.between(0.96, 1.06), canvas.y * bulge
     layers = person.layers
     if canvas.pixel * _SIZE / _SPAN > 1.7:
         layers = cv2.resize(layers, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     seen = _sample(layers, x, y, cv2.INTER_CUBIC).astype(np.float32) / 255
     image, matte = cv2.cvtColor(seen, cv2.COLOR_RGBA2RGB), np.ascontiguousarray(seen[..., 3])
-    if canvas.chance(0.4):
+    if canvas.chance(0.25):
         image = _dress(canvas, image, matte)
-    if canvas.chance(0.65):
+    if canvas.chance(0.5):
         image = canvas.paint(image, matte, _relight(canvas, image, _sample(person.slopes, x, y)))
     if canvas.chance(0.12):
         image = _glints(canvas, image, person)
@@ -113,15 +105,28 @@ def _sample(layers: Floats, x: Floats, y: Floats, interpolation: int = cv2.INTER
 
 
 def _dress(canvas: Canvas, image: Floats, matte: Floats) -> Floats:
-    """Most portraits show a suit; most captures do not. Some people also cover their hair."""
+    """Most portraits show a suit; most captures do not."""
     collar = canvas.oval(0, 0, canvas.between(0.45, 0.55), canvas.between(0.62, 0.9))
     clothes = np.maximum(0.5 - canvas.y, -collar)
-    if canvas.chance(0.08):
-        clothes = np.minimum(clothes, -canvas.oval(0, 0.05, 0.43, canvas.between(0.48, 0.56)))
-    weave = 1 + canvas.between(0.05, 0.2) * canvas.field(9) + canvas.between(0, 0.15) * canvas.field(50)
-    folds = 0.75 + 0.5 * cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    cloth = shade(canvas.filled(canvas.colour(0.03, 0.8, tint=0.3)), weave * folds)
+    cloth = shade(_cloth(canvas), 0.75 + 0.5 * cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
     return canvas.paint(image, canvas.cover(clothes, softness=0.03) * matte, cloth)
+
+
+def _cloth(canvas: Canvas) -> Floats:
+    weave = 1 + canvas.between(0.05, 0.2) * canvas.field(9) + canvas.between(0, 0.08) * canvas.field(50)
+    return shade(canvas.filled(canvas.colour(0.03, 0.8, tint=0.3)), weave)
+
+
+def draw_hood(canvas: Canvas, image: Floats) -> Floats:
+    """A hood or a headscarf. It hides a live person's hair just as it hides the edge of a mask."""
+    opening = canvas.oval(0, canvas.between(0, 0.05), canvas.between(0.39, 0.47), canvas.between(0.5, 0.6))
+    head = canvas.oval(0, -0.05, canvas.between(0.58, 0.72), canvas.between(0.75, 0.88))
+    outline = np.minimum(head, canvas.oval(0, 1.5, 1.2, 1.05)) + 0.015 * canvas.field(8)
+    folds = np.sin(opening * canvas.between(15, 45) + 2 * canvas.field(5)) * canvas.between(0.03, 0.2)
+    light = 0.55 + 0.45 * np.sqrt(np.clip(np.minimum(opening, -outline) / 0.1, 0, 1)) + folds
+    shadow = canvas.cover(np.abs(opening), softness=canvas.between(0.1, 0.3)) * canvas.between(0.3, 1.2)
+    hood = canvas.cover(np.maximum(outline, -opening), softness=0.01)
+    return canvas.paint(shade(image, 1 - shadow), hood, shade(_cloth(canvas), light))
 
 
 def _relight(canvas: Canvas, image: Floats, slopes: Floats) -> Floats:

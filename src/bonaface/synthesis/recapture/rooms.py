@@ -11,16 +11,21 @@ from bonaface.synthesis.recapture.canvas import Canvas, blur, recolour, shade
 
 def draw_room(canvas: Canvas, scenes: Sequence[Pixels]) -> Floats:
     """Doors, windows and pictures have straight edges too, so that an edge alone is no sign of an attack."""
-    if scenes and canvas.chance(0.65):
+    if canvas.chance(0.35):  # Most selfies are taken before a plain wall.
+        plaster = (
+            1 + canvas.between(0.02, 0.12) * canvas.field(2) + canvas.between(0, 0.01) * canvas.field(60)
+        )
+        return shade(canvas.filled(canvas.colour(0.35, 0.95, tint=0.1)), plaster)
+    if scenes and canvas.chance(0.8):
         room = _part_of(canvas, scenes, 0.3 if canvas.chance(0.25) else 0.75, 1)
         room = recolour(room, saturation=canvas.between(0.3, 1.3), gains=canvas.colour(1, 1, tint=0.06))
         room = np.maximum(room + (room - blur(room, 1.2)) * canvas.between(0, 1.5), 0)
     else:
         room = canvas.filled(canvas.colour(0.35, 1, tint=0.07))
     wall = canvas.moved(angle=canvas.about(0.1)).slanted(0.1)
-    for _ in range(canvas.rng.choice([0, 0, 1, 2, 3, 5])):
+    for _ in range(canvas.rng.choice([0, 0, 1, 1, 2, 3])):
         room = _furnish(wall, room, scenes)
-    if canvas.chance(0.5):
+    if canvas.chance(0.2):
         room = _clutter(canvas, room)
     room = shade(room, 1 + canvas.between(0, 0.14) * canvas.field(3))
     return blur(room, canvas.between(0.5, 2.5)) if canvas.chance(0.2) else room

@@ -1,1 +1,1 @@
-"""Training the appearance network and measuring the liveness cues."""
+"""Training the appearance cue and a camera's one-class model."""

@@ -10,13 +10,13 @@ import numpy as np
 from bonaface.arrays import Floats
 from bonaface.batch import ordered_map
 from bonaface.batch.captures import find_captures
+from bonaface.batch.inputs import is_table, judged_capture
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
-from bonaface.datasets import MANIFEST_SUFFIXES, Entry, iter_manifest
-from bonaface.detectors import appearance
-from bonaface.detectors.appearance import one_class
+from bonaface.datasets import Entry, iter_manifest
+from bonaface.detectors.appearance import encoder, one_class
 from bonaface.detectors.appearance.camera_model import CameraCard, Features, features_of, score_of
 from bonaface.errors import InputError, UsageError
-from bonaface.files import write_atomically
+from bonaface.files import check_output_folder, write_atomically
 from bonaface.metrics import samples_needed, threshold_for_bpcer
 from bonaface.models.card import CARD_FILE, sha256
 from bonaface.models.packing import ARRAYS_FILE, pack
@@ -41,8 +41,7 @@ def fit_site(
     workers: int | None = None,
 ) -> list[str]:
     """Write the model and a profile that uses it into `out`, and return a summary in sentences."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UsageError(f"{out} exists and is not an empty folder. Choose another name, or delete it.")
+    check_output_folder(out)
     base = load_profile(profile)
     entries = list(_entries(inputs))
     genuine = [entry for entry in entries if not entry.is_attack]
@@ -54,7 +53,7 @@ def fit_site(
     answers: list[Floats | str] = list(
         ordered_map(
             measure,
-            [entry.path for entry in genuine],
+            [Path(judged_capture(entry)) for entry in genuine],
             on_failure=lambda _, cause: cause,
             workers=workers,
             timeout_s=VIDEO_TIMEOUT_S,
@@ -84,7 +83,7 @@ def fit_site(
         task="liveness",
         method=method,
         features=features,
-        network=appearance.load().identity if features == "network" else None,
+        network=encoder.IDENTITY if features == "network" else None,
         boundary=boundary,
         threshold=float(score_of(boundary, boundary)),
         false_alarm_rate=false_alarm_rate,
@@ -124,7 +123,7 @@ def unseen_anomalies(
 
 def _entries(inputs: Sequence[str]) -> Iterator[Entry]:
     for name in inputs:
-        if Path(name).suffix.lower() in MANIFEST_SUFFIXES:
+        if is_table(name):
             yield from iter_manifest(name)
         else:
             yield from (Entry(Path(item.path)) for item in find_captures([name]))

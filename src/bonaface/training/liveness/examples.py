@@ -1,71 +1,88 @@
-"""Labelled views for the network: simulated ones, and real captures where there are any."""
+"""Simulated live captures and attacks, as the encoder sees them."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
-from bonaface.arrays import Pixels
-from bonaface.detectors.appearance.network import SIZE, SPANS, view_of
+from bonaface.arrays import Floats, Pixels
+from bonaface.detectors.appearance import encoder
 from bonaface.face import Portrait, find_portrait
-from bonaface.face.detection import Region
-from bonaface.face.landmarks import region_of
+from bonaface.files import write_atomically
+from bonaface.models.card import sha256
+from bonaface.models.packing import pack, unpack
 from bonaface.quality import assess
 from bonaface.quality.captures import CAPTURE_LIMITS
-from bonaface.synthesis.recapture import SPECIES, Simulator
-from bonaface.synthesis.recapture.camera import photograph
-from bonaface.synthesis.recapture.canvas import Canvas
+from bonaface.synthesis.recapture import SPECIES, Simulator, isolate
+from bonaface.training.baselines.progress import counted
+from bonaface.training.liveness.scenes import read_scenes
 
-_REAL_SHARES = (0.2, 0.1)
-_UNTOUCHED_SHARE = 0.07
-_RARE_SPECIES = ("cut_out", "paper_mask")
-
-
-@dataclass(frozen=True, slots=True)
-class Material:
-    simulator: Simulator
-    portraits: Sequence[Portrait]
-    """Shown as they are now and then: a studio's photo is a live capture too."""
-    real_live: Sequence[Portrait] = ()
-    real_attacks: Sequence[Portrait] = ()
-
-    @property
-    def summary(self) -> str:
-        simulated = f"captures and attacks simulated from {len(set(self.simulator.people)):,} portraits"
-        real = f"; {len(self.real_live):,} real live and {len(self.real_attacks):,} real attack frames"
-        return simulated + real * bool(self.real_live or self.real_attacks)
-
-    def pair(self, rng: np.random.Generator) -> list[Pixels]:
-        """A bona fide view and an attack."""
-        span = math.exp(rng.uniform(math.log(SPANS[0] * 0.9), math.log(SPANS[-1] * 1.1)))
-        shares = np.array([1 if name in _RARE_SPECIES else 2.2 for name in SPECIES])
-        species = str(rng.choice(SPECIES, p=shares / shares.sum()))
-        views = self.simulator.captures([None, species], rng, size=SIZE, span=span)
-        if rng.random() < _UNTOUCHED_SHARE:
-            views[0] = _any_view(self.portraits, span, rng, degraded=False)
-        for place, real in enumerate((self.real_live, self.real_attacks)):
-            if real and rng.random() < _REAL_SHARES[place]:
-                views[place] = _any_view(real, span, rng, degraded=rng.random() < 0.8)
-        return [view[:, ::-1] for view in views] if rng.random() < 0.5 else views
+_SIZE, _SPAN = 352, 3.0
+_PAIRS_A_FILE = 48
+_UNTOUCHED_EVERY = 6
 
 
-def _any_view(
-    portraits: Sequence[Portrait], span: float, rng: np.random.Generator, *, degraded: bool
-) -> Pixels:
-    portrait = portraits[int(rng.integers(len(portraits)))]
-    face = region_of(portrait.landmarks)
-    centre = face.centre + rng.normal(0, 0.05, 2) * face.side
-    view = view_of(portrait.pixels, Region(centre, face.side, face.angle + rng.normal(0, 0.04)), span)
-    return photograph(Canvas.square(SIZE, span, rng), view.astype(np.float32) / 255) if degraded else view
+class Examples:
+    """Makes examples from these people, and keeps their features in `cache` so that a cut run resumes."""
+
+    def __init__(self, people: Sequence[Portrait], scenes: Path | None, cache: Path, *, seed: int) -> None:
+        self._people, self._scenes, self._cache, self._seed = people, read_scenes(scenes), cache, seed
+        content = b"".join(
+            each[::16, ::16].tobytes() for each in (*(p.pixels for p in people), *self._scenes)
+        )
+        self._key = sha256(content + f"{encoder.IDENTITY} {seed}".encode())[:16]
+
+    def features(self, pairs: int) -> tuple[Floats, Floats]:
+        """Return a row for each usable capture of this many pairs, and whether it is an attack."""
+        starts = range(0, pairs, _PAIRS_A_FILE)
+        parts = [
+            self._part(range(start, min(start + _PAIRS_A_FILE, pairs)))
+            for start in counted(starts, "Simulating captures")
+        ]
+        return np.vstack([rows for rows, _ in parts]), np.concatenate([labels for _, labels in parts])
+
+    @cached_property
+    def _simulator(self) -> Simulator:
+        return Simulator(list(map(isolate, self._people)), self._scenes)
+
+    def _part(self, numbers: range) -> tuple[Floats, Floats]:
+        path = self._cache / f"{self._key}-{numbers.start}-{numbers.stop}.npz"
+        if not path.exists():
+            rows, labels = encode_all(each for number in numbers for each in self._pair(number))
+            write_atomically(path, pack({"rows": rows, "labels": labels}), private=True)
+        arrays = unpack(path.read_bytes())
+        return arrays["rows"], arrays["labels"]
+
+    def _pair(self, number: int) -> Iterator[tuple[Portrait, bool]]:
+        rng = np.random.default_rng([self._seed, number])
+        species = [None, SPECIES[number % len(SPECIES)]]
+        for name, pixels in zip(
+            species, self._simulator.captures(species, rng, size=_SIZE, span=_SPAN), strict=True
+        ):
+            if portrait := _usable(pixels):
+                yield portrait, name is not None
+        if number % _UNTOUCHED_EVERY == 0:  # A studio's photo is a live capture too.
+            yield self._people[int(rng.integers(len(self._people)))], False
+
+
+def encode_all(examples: Iterable[tuple[Portrait, bool]]) -> tuple[Floats, Floats]:
+    """Return a row of features for each face, and its label."""
+    encoded = [(encoder.encode(portrait).features, label) for portrait, label in examples]
+    rows = np.array([row for row, _ in encoded], np.float32).reshape(-1, encoder.FEATURES)
+    return rows, np.array([label for _, label in encoded], bool)
 
 
 def simulated_captures(
     simulator: Simulator, species: str | None, count: int, *, seed: int
 ) -> Iterator[Portrait]:
-    """Whole frames whose face is found as in use, and that are good enough to judge."""
+    """Yield captures whose face is found as in use, and that are good enough to judge."""
     rng = np.random.default_rng([seed, (None, *SPECIES).index(species)])
-    frames = (simulator.capture(species, rng, size=400, span=3.3) for _ in range(3 * count))
-    found = (portrait for portrait in map(find_portrait, frames) if portrait)
-    return islice((portrait for portrait in found if assess(portrait, CAPTURE_LIMITS).acceptable), count)
+    frames = (simulator.capture(species, rng, size=_SIZE, span=_SPAN) for _ in range(3 * count))
+    return islice(filter(None, map(_usable, frames)), count)
+
+
+def _usable(pixels: Pixels) -> Portrait | None:
+    portrait = find_portrait(pixels)
+    return portrait if assess(portrait, CAPTURE_LIMITS).acceptable else None

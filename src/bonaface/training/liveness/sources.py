@@ -1,51 +1,50 @@
-"""Reading what the appearance network learns from."""
+"""Reading the people and the real captures that the probes learn from."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import numpy as np
 
-from bonaface.evaluation.sources import open_source
+from bonaface.batch.captures import find_captures
+from bonaface.errors import UsageError
+from bonaface.evaluation.data_sets import open_data_set
 from bonaface.face import Portrait, read_portrait
 from bonaface.profiles import Profile
-from bonaface.screening.capture import read_capture
-from bonaface.synthesis.recapture import Simulator, isolate
+from bonaface.quality.framing import without_bars
+from bonaface.screening.capture import read_capture, usable_frames
 from bonaface.training.corpus import read_corpus
-from bonaface.training.liveness.examples import Material
-from bonaface.training.liveness.scenes import read_scenes
 
-Portraits = Annotated[Path, typer.Argument(help="A manifest of bona fide photos, with a split column.")]
-Scenes = Annotated[Path | None, typer.Option(help="A folder of places: .jpg photos or .exr panoramas.")]
+_PEOPLE_A_SOURCE = 110
 
 
-def gather(
-    portraits: Path, scenes: Path | None, faces: Path | None, captures: Sequence[Path] = ()
-) -> Material:
-    """Prepare the `train` split of the portraits, further faces, and labelled real captures."""
-    people, untouched = [], []
-    sitters = read_corpus(portraits, ["train"])
-    while sitters:  # Most photos are let go, to keep memory down.
-        portrait = sitters.pop().portrait
-        people.append(isolate(portrait))
-        untouched += [portrait] * (len(sitters) % 3 == 0)
-    further = [face for path in sorted(faces.glob("*.jpg") if faces else ()) if (face := read_portrait(path))]
-    live, attacks = (
-        [frame for source in captures for frame in real_captures(source, "train", attack=attack)]
-        for attack in (False, True)
-    )
-    # The few faces in everyday light count four times. Webcam frames repeat one another.
-    people += [*map(isolate, live[::2]), *[isolate(face) for face in further] * 4]
-    return Material(Simulator(people, read_scenes(scenes)), untouched + further, live, attacks)
+def read_people(manifests: Sequence[Path], split: str, faces: Path | None = None) -> list[Portrait]:
+    """Return portraits from one split, and from a folder of .jpg files, with a limit for each source."""
+    sources: dict[str, list[Portrait]] = {}
+    for manifest in manifests:
+        for sitter in read_corpus(manifest, [split]):
+            sources.setdefault(sitter.source or str(manifest), []).append(sitter.portrait)
+    if faces:
+        sources[str(faces)] = list(filter(None, map(read_portrait, sorted(faces.glob("*.jpg")))))
+    rng = np.random.default_rng(0)
+    people = [each[n] for each in sources.values() for n in rng.permutation(len(each))[:_PEOPLE_A_SOURCE]]
+    if not people:
+        raise UsageError(f"The manifests list no usable portrait in the split '{split}'.")
+    return list(map(without_bars, people))
 
 
-def unseen_people(portraits: Path, split: str, scenes: Path | None) -> Simulator:
-    people = [isolate(sitter.portrait) for sitter in read_corpus(portraits, [split])]
-    return Simulator(people, read_scenes(scenes))
+def labelled_frames(source: Path, split: str) -> Iterator[tuple[Portrait, bool]]:
+    """Yield the frames in one split, and whether each is an attack. Rows without a split are for training."""
+    for entry in open_data_set(source, captures=True):
+        if entry.label and (entry.split or "train") == split:
+            yield from ((frame, entry.is_attack) for frame in _judged_frames(entry.path))
 
 
-def real_captures(source: Path, split: str, *, attack: bool) -> Iterator[Portrait]:
-    """The frames of one class in one split. Rows that name no split are for training."""
-    for entry in open_source(source):
-        if entry.label and entry.is_attack == attack and (entry.split or "train") == split:
-            yield from read_capture(entry.path, Profile())[0]
+def frames_in(sources: Sequence[Path]) -> Iterator[Portrait]:
+    """Yield the frames that would be judged of these captures, or folders of them."""
+    for capture in find_captures(map(str, sources)):
+        yield from _judged_frames(Path(capture.path))
+
+
+def _judged_frames(path: Path) -> Sequence[Portrait]:
+    frames, quality = usable_frames(read_capture(path, Profile())[0])
+    return frames if quality.acceptable else ()

@@ -1,24 +1,25 @@
-"""One-class against two-class models: `python -m bonaface.training.liveness.comparison --help`."""
+"""One-class against two-class models: `python -m benchmarks.one_class_accuracy`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Annotated, get_args
+from itertools import islice
+from typing import get_args
 
 import numpy as np
-import typer
 
+from benchmarks import DATA
 from bonaface.arrays import Floats
 from bonaface.detectors.appearance import one_class
 from bonaface.detectors.appearance.camera_model import Features, features_of
 from bonaface.face import Portrait
 from bonaface.metrics import equal_error_rate
-from bonaface.synthesis.recapture import SPECIES, Simulator
+from bonaface.synthesis.recapture import SPECIES, Simulator, isolate
 from bonaface.training.liveness.examples import simulated_captures
-from bonaface.training.liveness.sources import Portraits, Scenes, real_captures, unseen_people
+from bonaface.training.liveness.sources import labelled_frames, read_people
 from bonaface.training.markdown import markdown
 
+_COUNT = 10
 _TWO_CLASS = "two-class-svm"
 _KINDS: tuple[Features, ...] = get_args(Features)
 
@@ -32,20 +33,16 @@ class Sample:
     attacks: dict[str, Rows]
 
 
-def compare(
-    portraits: Portraits,
-    scenes: Scenes = None,
-    real: Annotated[Path | None, typer.Option(help="Real captures with a train and a test split.")] = None,
-    count: Annotated[int, typer.Option(min=2, help="Simulated captures of each species.")] = 50,
-) -> None:
+def main() -> None:
     """Print EERs as Markdown. Models are fitted on the validation people and tried on the test people."""
-    known, others = (unseen_people(portraits, split, scenes) for split in ("validation", "test"))
-    fitted, tried = _simulate(known, count, seed=2), _simulate(others, count, seed=3)
-    relit = _simulate(others, count, seed=3, light=_in_lamplight)
+    known, others = (
+        Simulator(list(map(isolate, read_people([DATA / "portraits/portraits.csv"], split)[::3])))
+        for split in ("validation", "test")
+    )
+    fitted, tried = _simulate(known, seed=2), _simulate(others, seed=3)
     columns = [("Species known", fitted, tried, False), ("Left out", fitted, tried, True)]
-    columns += [("Known, other light", fitted, relit, False), ("Left out, other light", fitted, relit, True)]
-    if real:
-        columns.append((f"{real.name}, train to test", _read(real, "train"), _read(real, "test"), False))
+    columns += [("Known, other light", fitted, _simulate(others, seed=3, light=_in_lamplight), False)]
+    columns += [("NUAA, train to test", _nuaa("train"), _nuaa("test"), False)]
     rows = []
     for kind in _KINDS:
         for method in (*get_args(one_class.Method), _TWO_CLASS):
@@ -93,12 +90,12 @@ def _rows(captures: Iterable[Portrait]) -> Rows:
 
 
 def _simulate(
-    simulator: Simulator, count: int, *, seed: int, light: Callable[[Portrait], Portrait] = lambda same: same
+    simulator: Simulator, *, seed: int, light: Callable[[Portrait], Portrait] = lambda same: same
 ) -> Sample:
     def rows(species: str | None, count: int) -> Rows:
         return _rows(map(light, simulated_captures(simulator, species, count, seed=seed)))
 
-    return Sample(rows(None, 4 * count), {species: rows(species, count) for species in SPECIES})
+    return Sample(rows(None, 6 * _COUNT), {species: rows(species, _COUNT) for species in SPECIES})
 
 
 def _in_lamplight(capture: Portrait) -> Portrait:
@@ -107,10 +104,11 @@ def _in_lamplight(capture: Portrait) -> Portrait:
     return replace(capture, pixels=(capture.pixels * fall_off).astype(np.uint8))
 
 
-def _read(source: Path, split: str) -> Sample:
-    live, attacks = (_rows(real_captures(source, split, attack=attack)) for attack in (False, True))
+def _nuaa(split: str) -> Sample:
+    frames = list(islice(labelled_frames(DATA / "nuaa", split), 0, None, 5))
+    live, attacks = (_rows(frame for frame, label in frames if label == attack) for attack in (False, True))
     return Sample(live, {"attack": attacks})
 
 
 if __name__ == "__main__":
-    typer.run(compare)
+    main()
