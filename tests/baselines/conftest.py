@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bonaface.training.baselines import feature_store
+from bonaface.evaluation import data_sets
 
 
 @pytest.fixture(scope="package")
@@ -48,4 +48,4 @@ def in_process(monkeypatch):
     def plain_map(function, items, **_):
         return map(function, items)
 
-    monkeypatch.setattr(feature_store, "ordered_map", plain_map)
+    monkeypatch.setattr(data_sets, "ordered_map", plain_map)

@@ -10,9 +10,10 @@ pytest.importorskip("torch")
 from bonaface.detectors.baselines import load_trained
 from bonaface.detectors.baselines.demorphing import halved, network_input, portraits_of, stored_faces
 from bonaface.errors import OutdatedModelError
+from bonaface.evaluation import data_sets
 from bonaface.face import read_portrait
 from bonaface.synthesis.demo_set import write_demo_set
-from bonaface.training.baselines import NetworkSettings, Settings, feature_store, score_files, train
+from bonaface.training.baselines import NetworkSettings, Settings, score_files, train
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def trained(portraits, tmp_path_factory):
     )
     network = NetworkSettings(epochs=8, learning_rate=0.005, adversarial=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(feature_store, "ordered_map", lambda function, items, **_: map(function, items))
+        patch.setattr(data_sets, "ordered_map", lambda function, items, **_: map(function, items))
         settings = Settings(protocol="within", allow_shared_people=True, network=network)
         return train("demorph-autoencoder", manifest, folder / "model", settings)[0]
 

@@ -8,7 +8,7 @@ import pytest
 import bonaface
 from bonaface.datasets import write_table
 from bonaface.errors import UsageError
-from bonaface.evaluation import calibrate, calibrate_matcher, calibration, match_calibration, site_sample
+from bonaface.evaluation import calibrate, calibrate_matcher, calibration, data_sets, match_calibration
 from bonaface.profiles import Profile, SiteThreshold, load_profile
 from bonaface.results import Finding, Result
 
@@ -38,7 +38,7 @@ def site(tmp_path, monkeypatch):
         return tmp_path / "site"
 
     monkeypatch.setattr(bonaface.Screener, "run_detector", run_detector)
-    monkeypatch.setattr(site_sample, "ordered_map", run_here)
+    monkeypatch.setattr(data_sets, "ordered_map", run_here)
     monkeypatch.setattr(calibration, "plan_attacks", lambda *_: [])
     return fill
 

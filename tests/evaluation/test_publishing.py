@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from bonaface.cli import app
 from bonaface.datasets import write_table
 from bonaface.errors import TableError, UsageError
-from bonaface.evaluation import evaluate, paired_test, quality_bands
+from bonaface.evaluation import data_sets, evaluate, paired_test
 from bonaface.reports.export import export, latex
 from bonaface.reports.plots import labels
 from bonaface.reports.sheets import Sheet
@@ -166,7 +166,7 @@ def test_errors_are_given_by_blur_for_anyones_scores(hopper, tmp_path, monkeypat
     def run_here(function, items, on_failure, **_):
         return (function(each) if each.exists() else on_failure(each, "Lost.") for each in items)
 
-    monkeypatch.setattr(quality_bands, "ordered_map", run_here)
+    monkeypatch.setattr(data_sets, "ordered_map", run_here)
     lines = ["file,label,score", "lost.png,real,0.1"]
     for blur in range(6):
         Image.fromarray(hopper).filter(ImageFilter.GaussianBlur(blur / 2)).save(tmp_path / f"{blur}.bmp")

@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from bonaface.batch import ordered_map
 from bonaface.batch.captures import find_captures
 from bonaface.batch.inputs import iter_judged
+from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry, iter_manifest, labels, layouts, split_name
 from bonaface.datasets.manifests import open_manifest
 from bonaface.errors import InputError, UsageError
@@ -16,6 +18,9 @@ from bonaface.results import Decision
 
 if TYPE_CHECKING:
     from bonaface.face import Portrait
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 Progress: TypeAlias = Callable[[Iterable[Any], Callable[[], Iterable[object]]], Iterable[Any]]
 """Passes results through. Its second argument lists the inputs, should it want to count them."""
@@ -71,6 +76,20 @@ def open_data_set(
     if next(iter(source), None) is None:
         raise UsageError(f"{path} holds no photos or videos.")
     return source
+
+
+def map_photos(
+    function: Callable[[Item], Answer], items: Iterable[Item], workers: int | None
+) -> Iterator[Answer | str]:
+    """Yield `function` of each item in order, from worker processes. A failure yields its cause."""
+    return ordered_map(
+        function,
+        items,
+        on_failure=lambda _, cause: cause,
+        workers=workers,
+        timeout_s=VIDEO_TIMEOUT_S,
+        prepare=fetch_face_models,
+    )
 
 
 def face_in(path: Path) -> "Portrait":

@@ -5,12 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from bonaface.arrays import Floats
-from bonaface.batch import ordered_map
-from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets.columns import Category
 from bonaface.datasets.scores import ScoreFile
 from bonaface.errors import UsageError
-from bonaface.evaluation.data_sets import Progress, face_in
+from bonaface.evaluation.data_sets import Progress, face_in, map_photos
 from bonaface.evaluation.scored_files import scored_files
 from bonaface.quality import measure
 
@@ -35,14 +33,7 @@ def quality_bands(file: ScoreFile, workers: int | None, progress: Progress) -> d
     of_captures = file.stated.get("task") == "liveness"
     photos = [live if live and of_captures else path for path, live in (row.located() for row in rows)]
     distinct = list(dict.fromkeys(photos))
-    answers = ordered_map(
-        _measures,
-        distinct,
-        on_failure=lambda _, cause: cause,
-        workers=workers,
-        timeout_s=VIDEO_TIMEOUT_S,
-        prepare=fetch_face_models,
-    )
+    answers = map_photos(_measures, distinct, workers)
     found = dict(zip(distinct, progress(answers, lambda: distinct), strict=True))
     if all(isinstance(each, str) for each in found.values()):
         raise UsageError(f"No photo of {file.name} could be measured. {photos[0]}: {found[photos[0]]}")
@@ -63,6 +54,6 @@ def thirds(values: Floats) -> Category:
     return category
 
 
-def _measures(path: Path) -> list[float] | str:
+def _measures(path: Path) -> list[float]:
     measures = measure(face_in(path))
     return [measures[name] for name in MEASURES]

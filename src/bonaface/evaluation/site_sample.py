@@ -8,11 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bonaface.batch import ordered_map
-from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry, keyword
-from bonaface.errors import InputError, UsageError
-from bonaface.evaluation.data_sets import DataSet, Progress
+from bonaface.errors import UsageError
+from bonaface.evaluation.data_sets import DataSet, Progress, map_photos
 from bonaface.files import content_digest
 
 Answer = TypeVar("Answer")
@@ -57,7 +55,7 @@ class SiteSample:
         """Each distinct input with its answer. `function` gives None for one that is too poor to judge."""
         kept: dict[object, tuple[Entry, Answer]] = {}
         for entry, answer in zip(entries, self._map(partial(_with_digest, function), entries), strict=True):
-            if isinstance(answer, InputError):
+            if isinstance(answer, str):
                 lost = next((each for each in _files(entry) if not os.path.exists(each)), None)  # noqa: PTH110
                 self._leave_out(*(("missing", lost) if lost else ("unreadable", f"{entry.path}: {answer}")))
             elif answer[1] is None:
@@ -70,7 +68,7 @@ class SiteSample:
 
     def run(self, function: Callable[[Any], Answer | None], items: Sequence[Any]) -> list[Answer | None]:
         """`function` of each item, or None where it fails."""
-        return [None if isinstance(answer, InputError) else answer for answer in self._map(function, items)]
+        return [None if isinstance(answer, str) else answer for answer in self._map(function, items)]
 
     def notes(self) -> Iterator[str]:
         """A sentence for each cause, the commonest first, with an example."""
@@ -82,15 +80,7 @@ class SiteSample:
         self._examples.setdefault(cause, str(example))
 
     def _map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        answers = ordered_map(
-            function,
-            items,
-            on_failure=lambda _, cause: InputError(cause),
-            workers=self.workers,
-            timeout_s=VIDEO_TIMEOUT_S,
-            prepare=fetch_face_models,
-        )
-        return list(self.progress(answers, lambda: items))
+        return list(self.progress(map_photos(function, items, self.workers), lambda: items))
 
 
 def _files(entry: Entry) -> list[Path]:

@@ -81,10 +81,10 @@ def _det(curves: Sequence[_Curve], title: str, first_colour: int = 0) -> Plot:
     for place, (name, (_, result, attack)) in enumerate(zip(names, curves, strict=True), first_colour):
         at_threshold = np.array([result.strata.convert(result.threshold)])
         marked = error_curve(result.strata.bona_fide.scores, attack.scores, at_threshold)
-        for rates, style in ((_curve(result, attack), {"label": name}), (marked, {"marker": "o"})):
+        for rates, label, marker in ((_curve(result, attack), name, None), (marked, None, "o")):
             # A rate of 0 is infinitely far off on these axes, so it is drawn along the edge.
             false_alarms, misses = _deviate(np.clip(rates, floor, 1 - floor))
-            axes.plot(misses, false_alarms, **line_style(place) | style)
+            axes.plot(misses, false_alarms, label=label, marker=marker, **line_style(place))
     ticks = [tick for tick in _DET_TICKS if tick >= floor]
     limits = (_deviate(floor) - 0.06, _deviate(0.9))
     for axis in (axes.xaxis, axes.yaxis):

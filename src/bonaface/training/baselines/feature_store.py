@@ -10,10 +10,8 @@ import numpy as np
 
 from bonaface import __version__
 from bonaface.arrays import Floats
-from bonaface.batch import ordered_map
-from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
 from bonaface.datasets import Entry
-from bonaface.evaluation.data_sets import face_in
+from bonaface.evaluation.data_sets import face_in, map_photos
 from bonaface.files import content_digest, write_atomically
 from bonaface.models.card import sha256
 from bonaface.training.baselines.progress import counted, say
@@ -46,14 +44,7 @@ class FeatureStore:
         if not jobs:
             return
         say(f"Measuring {len(jobs)} inputs.")
-        answers = ordered_map(
-            _measure,
-            jobs,
-            on_failure=lambda _, cause: cause,
-            workers=self.workers,
-            timeout_s=VIDEO_TIMEOUT_S,
-            prepare=fetch_face_models,
-        )
+        answers = map_photos(_measure, jobs, self.workers)
         for (row, missing), answer in counted(zip(jobs, answers, strict=True), "Measuring", len(jobs)):
             if isinstance(answer, str):
                 self.faults[row.path, row.live] = answer
@@ -94,7 +85,7 @@ def save_array(file: Path, values: Floats) -> None:
     write_atomically(file, stream.getvalue(), private=True)
 
 
-def _measure(job: tuple[Entry, list[tuple[Measure, Path]]]) -> list[Floats] | str:
+def _measure(job: tuple[Entry, list[tuple[Measure, Path]]]) -> list[Floats]:
     row, missing = job
     faces = [face_in(row.path)]
     if row.live and any(measure.paired for measure, _ in missing):
