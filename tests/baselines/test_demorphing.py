@@ -7,6 +7,7 @@ import pytest
 
 pytest.importorskip("torch")
 
+import bonaface
 from bonaface.detectors.baselines import load_trained
 from bonaface.detectors.baselines.demorphing import halved, network_input, portraits_of, stored_faces
 from bonaface.errors import OutdatedModelError
@@ -53,6 +54,15 @@ def test_the_restored_face_is_closer_to_the_accomplice_than_the_morph_was(traine
     assert detector.score(*faces) == pytest.approx(attack)
     unchanged = halved(portraits_of(stored_faces(faces[0]))[0]).pixels
     assert np.abs(detector.restore(*faces)[1::3, 1::3] - unchanged.astype(int)).mean() > 1
+
+
+def test_the_case_shows_the_restored_face(trained):
+    photo, live = (
+        trained.parent / "set" / name for name in ("whole/whole40-00.jpg", "bona_fide/hopper-01.jpg")
+    )
+    result = bonaface.Screener(detector=trained, liveness_detector=None).check(photo, live, explain=True)
+    restored = load_trained(trained).restore(read_portrait(photo), read_portrait(live))
+    assert np.array_equal(result.evidence.demorphed_face, restored)
 
 
 def test_a_threshold_for_another_matcher_is_never_applied(trained, tmp_path):

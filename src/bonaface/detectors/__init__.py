@@ -41,6 +41,12 @@ class Explainer(Protocol):
         """Return the score, the face as the detector saw it, and a heat map as in `Evidence`."""
 
 
+@runtime_checkable
+class Restorer(Protocol):
+    def restore(self, portrait: Portrait, live: Portrait) -> Pixels:
+        """Return the photo's face with the live person taken out."""
+
+
 def load_detector(source: DetectorSource) -> Detector:
     """Load a shipped detector by name, such as "differential-demorph", or a trained model's folder."""
     from bonaface.models.card import CARD_FILE

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from statistics import median
 
-from bonaface.detectors import Detector, load_detector
+from bonaface.detectors import Detector, Restorer, load_detector
 from bonaface.detectors.differential.copies import is_copy
 from bonaface.detectors.differential.detector import NAMES, DifferentialDetector, load_for
 from bonaface.detectors.differential.pair import Face, Pair
@@ -71,7 +71,10 @@ def examine_pair(case: Case, document: Document, capture: Capture) -> None:
         )
     if case.explain and document.portrait and capture.portraits:
         case.pictures["live_face"] = align(capture.portraits[0], SHOWN).pixels
-        if match.same_person:
+        restorer = next((each for each in detectors.values() if isinstance(each, Restorer)), None)
+        if match.same_person and restorer:
+            case.pictures["demorphed_face"] = restorer.restore(document.portrait, capture.portraits[0])
+        elif match.same_person:
             from bonaface.detectors.differential.demorphing import demorph
 
             case.pictures["demorphed_face"] = demorph(document.portrait, capture.portraits[0], SHOWN).pixels
