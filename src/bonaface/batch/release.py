@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bonaface import __version__
+from bonaface.version import __version__
 
 
 @cache

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bonaface import __version__
 from bonaface.arrays import Floats
 from bonaface.datasets import Entry
 from bonaface.evaluation.data_sets import face_in, map_photos
 from bonaface.files import content_digest, write_atomically
 from bonaface.models.card import sha256
 from bonaface.training.baselines.progress import counted, say
+from bonaface.version import __version__
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from bonaface import __version__
 from bonaface.datasets import Entry, keyword
 from bonaface.detectors.baselines import METHODS, TrainedCard, load_trained
 from bonaface.detectors.baselines.classifiers import WEIGHTS_FILES, open_classifier
@@ -33,6 +32,7 @@ from bonaface.training.baselines.progress import say
 from bonaface.training.baselines.protocols import Plan, leave_species_out, make_plan, marked_as_test
 from bonaface.training.baselines.score_files import Scored
 from bonaface.training.baselines.settings import Settings, check_settings, task_of
+from bonaface.version import __version__
 
 _UNFINISHED = ".unfinished"
 _WRITTEN = (CARD_FILE, *WEIGHTS_FILES, *score_files.FILES)
