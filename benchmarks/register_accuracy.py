@@ -78,7 +78,9 @@ def main(work: Path, split: str = "test") -> None:
         new, old = ({who: pairs[who][each].resolve() for who in sources} for each in (side, 1 - side))
         shutil.rmtree(work / "part", ignore_errors=True)
         with edit_register(work / "part", create=True) as register:
-            photos, embeddings = zip(*(faces[path] for path in faces.keys() - new.values()), strict=True)
+            photos, embeddings = zip(
+                *(faces[path] for path in sorted(faces.keys() - new.values())), strict=True
+            )
             register.add(photos, np.array(embeddings), matcher.identity)
             for who, source in sources.items():
                 hits = search(register, faces[new[who]][1], point).same_face

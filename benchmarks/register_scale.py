@@ -53,6 +53,9 @@ def main(work: Path, size: int = 5_000_000) -> None:
     pairs = read_manifest(DATA / "portraits/mated_pairs.csv")
     mated = np.array([faces[each.path.resolve()][1] @ faces[each.live.resolve()][1] for each in pairs])
 
+    for threshold in (0.535, 0.618, 0.639):
+        print(f"Real pairs of one person that reach {threshold}: {np.mean(mated >= threshold):.1%}")
+
     shutil.rmtree(folder, ignore_errors=True)
     with edit_register(folder, create=True) as register:
         for start in range(0, size, BLOCK):

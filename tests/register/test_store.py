@@ -16,7 +16,7 @@ def contents(folder):
 
 def nearest(folder, face):
     with read_register(folder) as register:
-        rows = register.gallery.nearest(face[None], 1)[0].tolist()
+        rows = register.gallery.nearest(face, 1)
         return [photo.subject for photo in register.photos_at(rows).values()]
 
 

@@ -4,7 +4,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonaface.arrays import Floats
 from bonaface.errors import UsageError
@@ -31,17 +30,13 @@ class Gallery:
     def similarity(self, row: int, other: int) -> float:
         return float(self.embeddings[row] @ self.embeddings[other])
 
-    def nearest(self, queries: Floats, count: int) -> list[NDArray[np.int64]]:
-        """For each query, the `count` rows with the largest dot products, in no order."""
-        queries = np.ascontiguousarray(queries, np.float32)
-        indexed, shortlists = index.shortlists(self._folder, queries, most_rows=len(self.embeddings))
-        rest = self.embeddings[indexed:]
-        found = []
-        for query, shortlist in zip(queries, shortlists, strict=True):
-            scores = np.concatenate([self.embeddings[shortlist] @ query, rest @ query])
-            best = np.argpartition(-scores, count)[:count] if len(scores) > count else slice(None)
-            found.append(np.concatenate([shortlist, np.arange(indexed, len(self.embeddings))])[best])
-        return found
+    def nearest(self, face: Floats, count: int) -> list[int]:
+        """The `count` rows that are most like a float32 `face`, in no order."""
+        indexed, shortlist = index.shortlist(self._folder, face, most_rows=len(self.embeddings))
+        rows = np.concatenate([shortlist, np.arange(indexed, len(self.embeddings))])
+        scores = np.concatenate([self.embeddings[shortlist] @ face, self.embeddings[indexed:] @ face])
+        best = np.argpartition(-scores, count)[:count] if len(scores) > count else slice(None)
+        return [int(row) for row in rows[best]]
 
 
 @lru_cache(maxsize=2)

@@ -30,13 +30,14 @@ _TRAINING_SIZE = 10_000
 _BLOCK_ROWS = 2**16
 
 
-def shortlists(folder: Path, queries: Floats, *, most_rows: int) -> tuple[int, list[NDArray[np.int64]]]:
-    """Return how many rows the index covers, and those of them that may be nearest to each query."""
+def shortlist(folder: Path, face: Floats, *, most_rows: int) -> tuple[int, NDArray[np.int64]]:
+    """Return how many rows the index covers, and those of them that may be nearest to the face."""
     if (codes := _current(folder)) is None:
-        return 0, [np.zeros(0, np.int64)] * len(queries)
-    if codes.ntotal > most_rows or codes.d != queries.shape[1]:
+        return 0, np.zeros(0, np.int64)
+    if codes.ntotal > most_rows or codes.d != len(face):
         raise _damaged(folder / INDEX_FILE)
-    return codes.ntotal, [rows[rows >= 0] for rows in codes.search(queries, _SHORTLIST)[1]]
+    _, (rows,) = codes.search(face[None], _SHORTLIST)
+    return codes.ntotal, rows[rows >= 0]
 
 
 def update(folder: Path, embeddings: Floats) -> bool:

@@ -84,23 +84,25 @@ def search(
     if not register.state.faces:
         return Search(Thresholds(point.threshold, point.threshold), [], [], None, None)
     probe = _Probe(register, register.gallery, face.astype(np.float32), point, without_row)
-    own = probe.photos_of(subject) if subject else []
-    holder = own[0] if own and own[0].similarity >= point.threshold else None
-    rest = probe.without(own)
-    others, *seconds = probe.nearest([probe.face] if rest is None else [probe.face, rest], apart_from=own)
-    thresholds = probe.thresholds(rest, others)
+    own = probe.hits(register.photos_of(subject), probe.face) if subject else []
+    nearby = register.photos_at(probe.gallery.nearest(probe.face, _ROWS_READ + len(own)))
+    others = _best_of_each(probe.hits(nearby, probe.face), apart_from=own)
+    thresholds, holders = probe.thresholds(others), []
+    if own and own[0].similarity >= point.threshold:
+        holders = own
+    elif others and others[0].score >= thresholds.same_face:
+        holders = probe.hits(register.photos_of(others[0].photo.subject), probe.face)
+    if (rest := probe.without(holders)) is None:
+        return Search(thresholds, own, others, next(iter(holders), None), None)
 
-    if not holder and others and others[0].score >= thresholds.same_face:
-        holder, theirs = others[0], probe.photos_of(others[0].photo.subject)
-        if (rest := probe.without(theirs)) is not None:
-            seconds = probe.nearest([rest], apart_from=own + theirs)
-            thresholds = probe.thresholds(rest, others)
-    if holder and seconds:
-        for hit in seconds[0]:
-            # One who matches the holder is the same face under another name, and no second person.
-            if (apart := probe.gallery.similarity(holder.row, hit.row)) < point.threshold:
-                gap = min(holder.similarity, hit.similarity) - apart
-                return Search(thresholds, own, others, holder, hit, gap)
+    # A second person is also near the face itself, so the register need not be scanned again.
+    holder, thresholds = holders[0], probe.thresholds(others, rest)
+    for hit in _best_of_each(probe.hits(nearby, rest), apart_from=own + holders):
+        # One who matches the holder is the same face under another name, and no second person.
+        if (apart := probe.gallery.similarity(holder.row, hit.row)) < point.threshold:
+            return Search(
+                thresholds, own, others, holder, hit, min(holder.similarity, hit.similarity) - apart
+            )
     return Search(thresholds, own, others, holder, None)
 
 
@@ -114,9 +116,6 @@ class _Probe:
     point: OperatingPoint
     without_row: int | None
 
-    def photos_of(self, subject: str) -> list[Hit]:
-        return self._hits(self.register.photos_of(subject), self.face)
-
     def without(self, holder: Iterable[Hit]) -> Floats | None:
         """What is left of the face without its holder. A copy of the photo itself leaves nothing to go by."""
         rows = [hit.row for hit in holder if self.point.threshold <= hit.similarity < SAME_PHOTO]
@@ -125,16 +124,7 @@ class _Probe:
         direction = _unit(self.gallery.embeddings[rows].sum(axis=0))
         return _unit(self.face - _HOLDER_SHARE * (self.face @ direction) * direction)
 
-    def nearest(self, queries: list[Floats], *, apart_from: list[Hit]) -> list[list[Hit]]:
-        """Each query's nearest subjects, best first. One scan of the register serves them all."""
-        found = self.gallery.nearest(np.array(queries), _ROWS_READ + len(apart_from))
-        known = {hit.photo.subject for hit in apart_from}
-        return [
-            _best_of_each(self._hits(self.register.photos_at(rows.tolist()), query), known)
-            for rows, query in zip(found, queries, strict=True)
-        ]
-
-    def thresholds(self, rest: Floats | None, others: list[Hit]) -> Thresholds:
+    def thresholds(self, others: list[Hit], rest: Floats | None = None) -> Thresholds:
         scores = self.gallery.cohort @ self.face
         are_strangers = scores < self.point.threshold
         return thresholds_for(
@@ -146,7 +136,7 @@ class _Probe:
             neighbours=[hit.score for hit in others],
         )
 
-    def _hits(self, photos: Mapping[int, Photo], query: Floats) -> list[Hit]:
+    def hits(self, photos: Mapping[int, Photo], query: Floats) -> list[Hit]:
         rows = [row for row in photos if row != self.without_row]
         embeddings = self.gallery.embeddings[rows]
         similarities, scores = (np.clip(embeddings @ each, -1, 1).tolist() for each in (self.face, query))
@@ -160,10 +150,10 @@ def _usual_scale(gallery: Gallery, threshold: float) -> float:
     return float(np.median([tail_scale(row[row < threshold]) for row in scores]))
 
 
-def _best_of_each(hits: Iterable[Hit], apart_from: set[str]) -> list[Hit]:
-    best: dict[str, Hit] = {}
+def _best_of_each(hits: Iterable[Hit], *, apart_from: Iterable[Hit]) -> list[Hit]:
+    known, best = {hit.photo.subject for hit in apart_from}, dict[str, Hit]()
     for hit in hits:
-        if hit.photo.subject not in apart_from:
+        if hit.photo.subject not in known:
             best.setdefault(hit.photo.subject, hit)
     return list(best.values())
 
