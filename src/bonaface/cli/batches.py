@@ -52,6 +52,7 @@ class Verb(Protocol):
 class ReportFile:
     path: Path
     title: str
+    profile: str
 
 
 def screen_files(
@@ -94,7 +95,7 @@ def screen_files(
     skips.sum_up()
     if report and cases:
         cases.illustrate(partial(run, work))
-        cases.write(report.path, title=report.title)
+        cases.write(report.path, title=report.title, profile=report.profile)
         tell(f"Report: {report.path}")
     return status
 

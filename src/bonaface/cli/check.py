@@ -77,7 +77,7 @@ def check(
             ),
             as_json=as_json,
             output=output,
-            report=batches.ReportFile(report, "Photo check") if report else None,
+            report=batches.ReportFile(report, "Photo check", screener.profile.name) if report else None,
             workers=workers,
             cluster=cluster,
             timeout_s=timeout,

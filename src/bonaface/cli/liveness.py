@@ -54,7 +54,7 @@ def liveness(
         partial(find_captures, inputs, frames=frames, ignore=ignore_column or ()),
         as_json=as_json,
         output=output,
-        report=batches.ReportFile(report, "Liveness check") if report else None,
+        report=batches.ReportFile(report, "Liveness check", screener.profile.name) if report else None,
         workers=workers,
         cluster=cluster,
         timeout_s=timeout or VIDEO_TIMEOUT_S,

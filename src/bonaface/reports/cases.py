@@ -1,13 +1,14 @@
 """The results that a batch's report shows. However long the batch, it keeps only the gravest."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from bonaface.batch import Input, Record
 from bonaface.batch.screening import input_of
-from bonaface.detectors.findings import FINDINGS, score_labels, score_of
+from bonaface.detectors.findings import FINDINGS, findings_that_read, score_labels, score_of
 from bonaface.reports.measures import in_words
 from bonaface.reports.page import environment, write_report
 
@@ -16,44 +17,63 @@ MAX_SHOWN = 200
 
 _GRAVITY = {"pass": 0, "retake": 1, "error": 2, "review": 3}
 
-environment().globals.update(in_words=in_words, kinds=FINDINGS, score_labels=score_labels, score_of=score_of)
 
-_Ranked = tuple[int, float, int, Record]
+class _Gravest:
+    """Keeps the gravest cases. Of one outcome, the most frequent finding gives way first.
+
+    The findings' scales differ, so a flood of morphs would otherwise push out every impostor.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._heaps: defaultdict[tuple[int, str], list[tuple[float, int, Record]]] = defaultdict(list)
+
+    def add(self, case: Record) -> None:
+        heaps, kind = self._heaps, (_GRAVITY[case["outcome"]], " ".join(accusers(case)))
+        heapq.heappush(heaps[kind], (suspicion(case), -case["number"], case))
+        if sum(map(len, heaps.values())) > self._limit:
+            crowded = min(
+                filter(heaps.get, heaps), key=lambda each: (each[0], -len(heaps[each]), heaps[each][0])
+            )
+            heapq.heappop(heaps[crowded])
+
+    def ranked(self) -> list[Record]:
+        entries = ((gravity, *entry) for (gravity, _), heap in self._heaps.items() for entry in heap)
+        return [case for *_, case in sorted(entries, reverse=True)]
 
 
 class Cases:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
-        self._listed: list[_Ranked] = []
-        self._shown: list[_Ranked] = []
+        self._listed, self._shown = _Gravest(MAX_LISTED), _Gravest(MAX_SHOWN)
 
     def add(self, record: Record) -> None:
         self._counts[record["outcome"]] += 1
         case = record | {"number": self._counts.total()}
-        rank = (_GRAVITY[record["outcome"]], suspicion(record), -case["number"])
-        _keep(self._listed, (*rank, case | {"pictures": None}), MAX_LISTED)
+        self._listed.add(case | {"pictures": None})
         if record["outcome"] != "error" or "quality" in record:
-            _keep(self._shown, (*rank, case), MAX_SHOWN)
+            self._shown.add(case)
 
     def illustrate(self, check_again: Callable[[Iterable[Input]], Iterable[Record]]) -> None:
         """Make the pictures of results that were recalled from an earlier run: no run stores any."""
-        bare = [case for *_, case in self._shown if "pictures" not in case]
+        bare = [case for case in self._shown.ranked() if "pictures" not in case]
         again = check_again(map(input_of, bare)) if bare else ()
         for case, record in zip(bare, again, strict=True):
             case["pictures"] = record.get("pictures", {})
 
-    def write(self, path: Path, *, title: str) -> None:
-        listed, shown = ([case for *_, case in sorted(heap)[::-1]] for heap in (self._listed, self._shown))
+    def write(self, path: Path, *, title: str, profile: str) -> None:
+        listed, shown = self._listed.ranked(), self._shown.ranked()
         columns = {
             name: label for name, label in score_labels().items() if any(name in case for case in listed)
         }
-        models = dict.fromkeys(case[name]["model"] for case in listed for name in columns if name in case)
+        models = sorted({model for case in listed for model in models_of(case)})
         values = {
             "counts": self._counts,
             "listed": listed,
             "shown": shown,
             "columns": columns,
             "models": models,
+            "profile": profile,
         }
         write_report(path, "cases.html", title=title, **values)
 
@@ -66,8 +86,29 @@ def case_html(record: Record, pictures: Mapping[str, str]) -> str:
     return template.render(case=record, pictures=pictures)
 
 
-def suspicion(record: Record) -> float:
-    """How far the most suspicious score is past its threshold: 0 at it, 1 at the end of its scale."""
+def accusers(record: Mapping[str, Any]) -> list[str]:
+    """The names of the findings and matches that call for an officer."""
+    parts = {name: record.get(name) or {} for name in score_labels()}
+    return [
+        name
+        for name, part in parts.items()
+        if part.get("decision") == "attack" or part.get("same_person") is False
+    ]
+
+
+def models_of(record: Mapping[str, Any]) -> list[str]:
+    """The versions of the models behind a result and its cues, in alphabetical order."""
+    parts = [*record.values(), *(record.get("cues") or {}).values()]
+    return sorted({part["model"] for part in parts if isinstance(part, Mapping) and "model" in part})
+
+
+def suspicion(record: Mapping[str, Any]) -> float:
+    """How far the most suspicious score is past its threshold: 0 at it, 1 at the end of its scale.
+
+    A review for a reason without a score, as when the person changes during a video, lies halfway.
+    """
+    if record.get("outcome") == "review" and not accusers(record):
+        return 0.5
     margins = []
     for name in score_labels():
         if (score := score_of(record.get(name))) is not None:
@@ -80,5 +121,12 @@ def suspicion(record: Record) -> float:
     return float(max(margins, default=-1.0))
 
 
-def _keep(heap: list[_Ranked], case: _Ranked, limit: int) -> None:
-    (heapq.heappush if len(heap) < limit else heapq.heappushpop)(heap, case)
+environment().globals.update(
+    accusers=accusers,
+    capture_findings=findings_that_read("capture"),
+    in_words=in_words,
+    kinds=FINDINGS,
+    models_of=models_of,
+    score_labels=score_labels,
+    score_of=score_of,
+)
