@@ -33,6 +33,8 @@ def examine_match(case: Case, portraits: Mapping[str, Portrait | None], matcher:
     case.match = _match(case, similarity, matcher, reliable=not case.problems)
     if case.profile.quality != "default" or case.profile.limits:
         case.add_problems(first, assess(one, limits_of(case.profile)).problems.values())
+    if case.explain and one and other:
+        case.pictures |= {"face": align(one, SHOWN).pixels, "live_face": align(other, SHOWN).pixels}
 
 
 def examine_pair(case: Case, document: Document, capture: Capture) -> None:

@@ -125,7 +125,12 @@ class Screener:
         return case.result()
 
     def compare(
-        self, first: PhotoSource, second: PhotoSource, *, matcher: str | os.PathLike[str] | None = None
+        self,
+        first: PhotoSource,
+        second: PhotoSource,
+        *,
+        matcher: str | os.PathLike[str] | None = None,
+        explain: bool = False,
     ) -> Result:
         """Tell whether two photos show one person. This looks for neither morphs nor prints: `check` does.
 
@@ -134,7 +139,7 @@ class Screener:
         from bonaface.screening.document import read_document
         from bonaface.screening.pair import examine_match
 
-        case, portraits = Case(self.profile, {}), {}
+        case, portraits = Case(self.profile, {}, explain), {}
         for picture, photo in (("First photo", first), ("Second photo", second)):
             with case.reading(picture):
                 portraits[picture] = read_document(case, photo)

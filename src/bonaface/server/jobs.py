@@ -59,7 +59,7 @@ class Job:
             "too_early": self.too_early,
         }
         if photo and live and self.verb == "compare":
-            return screener.compare(photo.content, live.content)
+            return screener.compare(photo.content, live.content, explain=explain)
         if photo:
             contents: dict[str, Any] = {field: upload.content for field, upload in self.uploads.items()}
             names: dict[str, Any] = {field: upload.name for field, upload in self.uploads.items()}
