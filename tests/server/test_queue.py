@@ -163,6 +163,20 @@ def test_the_next_page_skips_nothing_when_a_colleague_decides(queue, order):
     assert not waiting
 
 
+@pytest.mark.parametrize("order", ["oldest", "newest", "gravest"])
+def test_a_page_knows_its_place_and_the_page_before(queue, order):
+    for _ in range(5):
+        add(queue)
+    first = queue.page(Selection(order=order, limit=2))
+    second = queue.page(Selection(order=order, limit=2, after=first.next))
+    third = queue.page(Selection(order=order, limit=2, after=second.next))
+    assert [(page.total, page.earlier, page.previous) for page in (first, second, third)] == [
+        (5, 0, None),
+        (5, 2, None),
+        (5, 4, first.next),
+    ]
+
+
 def test_officers_see_who_else_has_a_case_open(queue, clock):
     case = add(queue)
     assert [queue.note_viewer(case, name) for name in ("ada", "ben", "ada")] == [[], ["ada"], ["ben"]]

@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from bonaface.server import export
 from bonaface.server.access import Calling
-from bonaface.server.cases import Case, CasePage, Decision, Ruling, Selection, Summary
+from bonaface.server.cases import Case, CasePage, OfficerDecision, Ruling, Selection, Summary
 from bonaface.server.schemas import Explanation, refusals
 from bonaface.server.service import Shared
 from bonaface.server.store.queue import ReviewQueue
@@ -75,7 +75,9 @@ def explain_case(id: str, queue: Queue) -> Explanation:
 @router.get(
     "/cases/{id}/uploads/{field}", summary="Download an upload", **_download("application/octet-stream")
 )
-def download_upload(id: str, field: Literal["photo", "live", "recording"], queue: Queue) -> Response:
+def download_upload(
+    id: str, field: Literal["photo", "live", "previous", "recording"], queue: Queue
+) -> Response:
     """The file as it was sent."""
     content = queue.file(id, field)
     # A browser must save it and never show it: it could be anything.
@@ -84,7 +86,7 @@ def download_upload(id: str, field: Literal["photo", "live", "recording"], queue
 
 
 @router.post("/cases/{id}/decisions", summary="Decide a case", status_code=201, responses=refusals(400, 409))
-def decide_case(id: str, ruling: Ruling, queue: Queue, caller: Calling) -> Decision:
+def decide_case(id: str, ruling: Ruling, queue: Queue, caller: Calling) -> OfficerDecision:
     """Decisions are only ever added. A correction names the decision that it replaces."""
     if caller.role:
         ruling = ruling.model_copy(update={"officer": caller.account})
@@ -103,6 +105,6 @@ def download_training_set(queue: Queue) -> Response:
     return _streamed(export.training_set(queue), "application/zip")
 
 
-def _streamed(parts: Iterator[str] | Iterator[bytes], media_type: str) -> Response:
+def _streamed(parts: Iterator[str | bytes], media_type: str) -> Response:
     """The first part is made before the status is sent, so that a store that is gone gets no 200."""
     return StreamingResponse(chain([next(parts)], parts), media_type=media_type)

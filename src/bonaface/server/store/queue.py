@@ -11,21 +11,21 @@ from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, Connection, RowMapping, Table, exists, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, RowMapping, Table, exists, false, func, or_, select, tuple_
 from sqlalchemy.exc import DatabaseError
 
 from bonaface.errors import BonafaceError
+from bonaface.reports.cases import models_of
 from bonaface.server.cases import (
     Case,
     CasePage,
-    Decision,
+    OfficerDecision,
     Ruling,
     Selection,
     Summary,
     Tally,
     fold,
     index_of,
-    models_in,
 )
 from bonaface.server.jobs import Upload, Verb
 from bonaface.server.schemas import Explanation
@@ -124,7 +124,7 @@ class ReviewQueue:
         )
         return case
 
-    def decide(self, case: str, ruling: Ruling, *, account: str | None = None) -> Decision:
+    def decide(self, case: str, ruling: Ruling, *, account: str | None = None) -> OfficerDecision:
         with self._database.transaction() as connection:
             before = self._case(connection, case, lock=True)
             if before.damaged:
@@ -136,7 +136,7 @@ class ReviewQueue:
                     if latest
                     else "This case has no decision to replace."
                 )
-            models = json.dumps(sorted(set(models_in(before.result))))
+            models = json.dumps(models_of(before.result))
             row = {"case": case, "decided_at": self._database.clock(), "models": models, "account": account}
             connection.execute(decisions.insert(), ruling.model_dump() | row)
             standing = {"decided": 1, "label": ruling.label, "officer": ruling.officer}
@@ -151,22 +151,36 @@ class ReviewQueue:
     def page(self, selection: Selection) -> CasePage:
         state = selection.state or ("all" if selection.search else "open")
         order = selection.order or ("oldest" if state == "open" else "newest")
-        key = cases.c.gravity if order == "gravest" else cases.c.received_at
-        chosen = [self._is_kept, *_conditions(selection)]
-        if state != "all":
-            chosen.append(cases.c.decided == int(state == "decided"))
-        query = cases.select().where(*chosen).offset(selection.offset).limit(selection.limit + 1)
-        query = query.order_by(*(each if order == "oldest" else each.desc() for each in (key, cases.c.id)))
+        column = cases.c.gravity if order == "gravest" else cases.c.received_at
+        conditions = list(_conditions(selection))
+        # Where no index holds all that is read, adding 0 keeps SQLite from walking one and fetching each
+        # row, which takes ten times as long as a plain scan.
+        scans = bool(conditions or (selection.after and order == "gravest"))
+        key, decided = (each + 0 if scans else each for each in (column, cases.c.decided))
+        of_state = [] if state == "all" else [decided == int(state == "decided")]
+        chosen = [*of_state, *conditions, self._is_kept]
+        rising, falling = (key, cases.c.id), (key.desc(), cases.c.id.desc())
+        onwards, backwards = (rising, falling) if order == "oldest" else (falling, rising)
+        passed: ColumnElement[bool] = false()
         if selection.after:
             value, _, case = selection.after.partition("_")
-            place, last = tuple_(key, cases.c.id), (float(value), case)
-            query = query.where(place > last if order == "oldest" else place < last)
+            place, last = tuple_(*rising), (float(value), case)
+            passed = place <= last if order == "oldest" else place >= last
+        counts = select(func.count(), func.count().filter(passed)).select_from(cases).where(*chosen)
+        ahead = cases.select().where(~passed, *chosen).order_by(*onwards).offset(selection.offset)
+        behind = select(*rising).where(passed, *chosen).order_by(*backwards).offset(selection.limit)
         with self._database.reading() as connection:
-            total = connection.execute(select(func.count()).select_from(cases).where(*chosen)).scalar_one()
-            rows = connection.execute(query).mappings().all() if total else []
+            total, earlier = connection.execute(counts).one()
+            rows = connection.execute(ahead.limit(selection.limit + 1)).mappings().all() if total else []
             shown = rows[: selection.limit]
-            after = f"{shown[-1][key]!r}_{shown[-1]['id']}" if len(rows) > len(shown) else None
-            return CasePage(total=total, cases=self._cases(connection, shown), next=after)
+            before = connection.execute(behind.limit(1)).first() if earlier > selection.limit else None
+            return CasePage(
+                total=total,
+                cases=self._cases(connection, shown),
+                next=_place(shown[-1][column.name], shown[-1]["id"]) if len(rows) > len(shown) else None,
+                earlier=earlier,
+                previous=_place(*before) if before else None,
+            )
 
     def summary(self) -> Summary:
         groups = select(cases.c.findings, cases.c.label, func.count(), func.min(cases.c.received_at))
@@ -326,8 +340,13 @@ def retention_s(connection: Connection) -> float:
     return float(connection.execute(select(settings.c.retention_days)).scalar_one()) * DAY_S
 
 
-def _decision(row: RowMapping) -> Decision:
-    return Decision.model_validate({**row, "models": json.loads(row["models"])})
+def _place(key: float, case: str) -> str:
+    """Where a case stands in an order, as `Selection.after` names it."""
+    return f"{key!r}_{case}"
+
+
+def _decision(row: RowMapping) -> OfficerDecision:
+    return OfficerDecision.model_validate({**row, "models": json.loads(row["models"])})
 
 
 def _contents(connection: Connection, of_cases: list[str], name: str) -> dict[str, bytes]:
