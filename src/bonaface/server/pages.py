@@ -9,7 +9,9 @@ from fastapi.responses import FileResponse, HTMLResponse
 from jinja2 import Environment, PackageLoader
 
 from bonaface import __version__
+from bonaface.detectors.findings import score_labels
 from bonaface.server.access import PAGES, Calling
+from bonaface.server.cases import OTHER_REASON
 from bonaface.server.service import Shared
 from bonaface.web.assets import Assets
 
@@ -33,9 +35,12 @@ def _page(name: str) -> Callable[[Request, Shared, Calling], HTMLResponse]:
         return render(
             name,
             caller=caller,
+            base_url=request.base_url,
             api=request.app.openapi(),
             profile=service.screener.profile.name,
             retention_days=service.queue and service.queue.retention_days(),
+            limit_mb=f"{service.settings.max_upload_bytes / 2**20:g}",
+            findings=score_labels() | {OTHER_REASON: "A reason without a score"},
             version=__version__,
         )
 

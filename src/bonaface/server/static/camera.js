@@ -1,5 +1,6 @@
 import { byId, request, say } from "./common.js";
-import { announce, resultView } from "./result.js";
+import { fail } from "./failure.js";
+import { showResult } from "./result.js";
 
 const [start, preview, progress] = ["start", "preview", "progress"].map(byId);
 const stage = preview.parentElement;
@@ -76,15 +77,14 @@ async function challenge() {
   }
   say("Checking…");
   const result = await request(`v1/challenges/${issued.id}?explain=true`, { method: "POST", body });
-  byId("result").replaceChildren(resultView(result, result.explanation));
-  announce(result);
+  showResult(result, "The camera's recording");
 }
 
 start.addEventListener("click", async () => {
   start.disabled = true;
   say();
   byId("result").replaceChildren();
-  await (preview.srcObject ? challenge() : turnOn()).catch(say);
+  await (preview.srcObject ? challenge() : turnOn()).catch(fail);
   start.disabled = false;
   start.focus({ preventScroll: true });
 });

@@ -1,122 +1,154 @@
-import { byId, element, request, say } from "./common.js";
-import { resultView } from "./result.js";
+/** The desk. The address holds the filters, the page and the case: whatever changes them changes it first. */
+import { closeCase, eraseCase, openCase, refreshCase, shown } from "./case.js";
+import { byId, element, say } from "./common.js";
+import { fail } from "./failure.js";
+import { addressWith, listed, loadList, markCurrent, selection, showSelection, whenFiltered } from "./listing.js";
+import { watch } from "./result.js";
+import { whenDecided } from "./ruling.js";
+import { loadSummary } from "./summary.js";
+import { title, verdict } from "./words.js";
 
-const PAGE = 20;
-const KINDS = { morph: "a morph", presentation: "a print, screen or mask", impostor: "another person" };
-const ORIGINALS = { photo: "Original photo", live: "Original capture", recording: "Recording" };
-const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-const title = (item) => item.reference || Object.values(item.uploads).filter(Boolean).join(" and ") || item.id;
-const verdict = ({ label, kind }) => (label === "attack" ? `Attack${kind ? `: ${KINDS[kind]}` : ""}` : "Genuine");
-let offset = 0, shown, playing;
+const wanted = () => location.hash.slice(1);
+let visit;
+/** The open case and those above it, when it was last in the list. They mark the place once it has left. */
+let passed = [];
 
-async function list() {
-  const { total, cases } = await request(`v1/queue/cases?state=${byId("state").value}&offset=${offset}&limit=${PAGE}`);
-  if (offset && !cases.length) return turnTo(0);
-  byId("count").textContent = total === 1 ? "1 case" : `${total} cases`;
-  byId("previous").hidden = !offset;
-  byId("next").hidden = offset + PAGE >= total;
-  byId("cases").replaceChildren(...cases.map(entry));
-  return cases;
-}
-
-function entry(item) {
-  const gist = item.decisions.length ? verdict(item.decisions.at(-1)) : item.result.reasons?.[0];
-  const button = element("button", { type: "button", value: item.id, onclick: () => open(item.id).catch(say) });
-  button.append(element("strong", {}, title(item)), element("span", {}, gist), element("span", {}, when(item.received_at)));
-  return element("li", {}, button);
-}
-
-function turnTo(start) {
-  offset = start;
-  return list();
-}
-
-async function open(id) {
-  await show(await request(`v1/queue/cases/${id}`));
+/** Show what the address says. `focus` also brings the reader there. */
+async function follow({ focus = true } = {}) {
+  visit?.abort();
+  const { signal } = (visit = new AbortController());
+  closeCase(); // At once: the form must never stand under another case's address.
+  passed = [];
   say();
-  byId("heading").focus();
-}
-
-async function show(item) {
-  shown = item;
-  byId("case").hidden = true; // The form must never stand under another case's pictures.
-  for (const button of byId("cases").querySelectorAll("button")) button.ariaCurrent = button.value === item?.id;
-  if (!item) return;
-  const explanation = await request(`v1/queue/cases/${item.id}/explanation`);
-  if (shown !== item) return;
-  byId("case").hidden = false;
-  const originals = Object.keys(item.uploads).flatMap((field) => [
-    " · ",
-    element("a", { href: `v1/queue/cases/${item.id}/uploads/${field}` }, ORIGINALS[field]),
-  ]);
-  byId("heading").textContent = title(item);
-  byId("about").replaceChildren(`Received ${when(item.received_at)}, kept until ${when(item.kept_until)}`, ...originals);
-  byId("result").replaceChildren(resultView(item.result, explanation, { brief: true }));
-  const uploads = byId("result").querySelector(".uploads");
-  if (uploads && item.uploads.recording) {
-    play(item, "recording", uploads.querySelector(".pictures").appendChild(element("figure"))).catch(say);
-    uploads.open = true;
-  } else if (explanation.pictures.first_frame) {
-    play(item, "live", uploads.querySelector("figure:last-child"), explanation.pictures.first_frame).catch(say);
-    uploads.open = true;
+  showSelection();
+  document.body.classList.toggle("has-case", !!wanted());
+  try {
+    await Promise.all([loadList(signal), wanted() && openCase(wanted(), signal)]);
+    signal.throwIfAborted();
+    // Where the list and the case stand side by side, there is always a case.
+    if (!wanted() && listed.cases.length && byId("desk").clientWidth > 2 * byId("list").clientWidth) {
+      history.replaceState(null, "", `#${listed.cases[0].id}`);
+      document.body.classList.add("has-case");
+      markCurrent();
+      await openCase(wanted(), signal);
+    }
+    notePlace();
+    const current = byId("cases").querySelector('[aria-current="true"]');
+    if (current) byId("cases").scrollTop = current.offsetTop - byId("cases").clientHeight / 3;
+    if (!focus) return;
+    byId(shown ? "heading" : "count").focus({ preventScroll: true });
+    byId("desk").scrollIntoView();
+  } catch (error) {
+    if (!signal.aborted) fail(error, error.status === 404 ? null : follow);
   }
-  byId("history").replaceChildren(...item.decisions.map(historyEntry));
-
-  const form = byId("ruling"), officer = byId("officer").value;
-  form.reset();
-  byId("officer").value = officer;
-  const applies = { bona_fide: true, morph: "photo" in item.uploads, presentation: "live" in item.uploads, impostor: !!item.result.match };
-  for (const radio of form.elements.choice) radio.parentElement.hidden = radio.disabled = !applies[radio.value];
-  form.querySelector("button").textContent = item.decisions.length ? "Correct the decision" : "Record the decision";
 }
 
-/** Put the video in place of its first frame, if this browser can show it. Fetched whole, it can be wound. */
-async function play({ id }, field, still, poster = "") {
-  const content = await (await fetch(`v1/queue/cases/${id}/uploads/${field}`)).blob();
-  if (!still.isConnected) return;
-  URL.revokeObjectURL(playing);
-  playing = URL.createObjectURL(content);
-  const video = element("video", { src: playing, poster, controls: true, muted: true, ariaLabel: "The live capture" });
-  // With a codec that it lacks, a browser may offer the sound alone.
-  video.onloadedmetadata = () => video.videoWidth && still.replaceChildren(element("figcaption", {}, "Video"), video);
+function go(address, options) {
+  if (new URL(address, location).href !== location.href) history.pushState(null, "", address);
+  follow(options);
 }
 
-function historyEntry(decision) {
-  const by = ` by ${decision.officer || "an unnamed officer"}, ${when(decision.decided_at)}`;
-  return element("li", {}, element("strong", {}, verdict(decision)), by, decision.note && element("p", {}, decision.note));
+function notePlace() {
+  const ids = listed.cases.map(({ id }) => id);
+  if (ids.includes(wanted())) passed = ids.slice(0, ids.indexOf(wanted()) + 1);
 }
 
-async function decide(form) {
-  const { choice, note, officer } = Object.fromEntries(new FormData(form));
-  const what = choice === "bona_fide" ? { label: choice } : { label: "attack", kind: choice };
-  const body = JSON.stringify({ ...what, note, officer, replaces: shown.decisions.at(-1)?.number });
-  const { id } = shown, recorded = `Recorded for ${title(shown)}: ${verdict(what)}.`;
-  await request(`v1/queue/cases/${id}/decisions`, { method: "POST", body, headers: { "Content-Type": "application/json" } });
-  const cases = await list();
-  await show(cases.find((item) => item.id === id) ?? cases[0]);
-  say(recorded);
-  (shown ? byId("heading") : byId("state")).focus();
+/** The address of what follows the open case, if anything does. */
+function onward() {
+  const next = listed.cases[listed.cases.findLastIndex(({ id }) => passed.includes(id)) + 1];
+  return next ? `#${next.id}` : listed.next && addressWith({ after: listed.next });
 }
 
-async function showFirst(start) {
-  await show((await turnTo(start))[0]);
-  say(shown ? "" : "There are no such cases.");
+function backward() {
+  const before = listed.cases.findLast(({ id }) => id !== wanted() && passed.includes(id));
+  return before ? `#${before.id}` : listed.earlier && addressWith({ after: listed.previous });
 }
 
-if (byId("cases")) {
-  byId("state").onchange = () => showFirst(0).catch(say);
-  byId("previous").onclick = () => showFirst(offset - PAGE).catch(say);
-  byId("next").onclick = () => showFirst(offset + PAGE).catch(say);
-  byId("ruling").onsubmit = async (event) => {
+/** Go on to the next waiting case. One that was looked up, or reached by its link, stays. */
+async function goOnFrom(item) {
+  const address = location.href;
+  try {
+    await loadList();
+  } catch (error) {
+    error.message = `The list could not be loaded. ${error.message}`;
+    return fail(error, () => goOnFrom(item));
+  }
+  say();
+  if (location.href !== address || !passed.includes(item.id) || wanted() !== item.id || selection().state !== "open") return;
+  go(onward() || backward() || addressWith({}));
+}
+
+whenDecided((item, decision) => {
+  const link = element("a", { href: `#${item.id}` }, title(item));
+  byId("saved").replaceChildren("Recorded for ", link, `. ${verdict(decision)}.`);
+  loadSummary();
+  goOnFrom(item);
+}, fail);
+
+/** Drop what is said of the last decision when the officer goes elsewhere: it may outlast its case. */
+function leave(address, options) {
+  byId("saved").replaceChildren();
+  if (address) go(address, options);
+}
+
+function toggleHeatMaps() {
+  const sliders = [...byId("result").querySelectorAll('.slider [max="100"]')], value = sliders[0]?.valueAsNumber ? 0 : 70;
+  for (const slider of sliders) Object.assign(slider, { value }).dispatchEvent(new Event("input"));
+}
+
+const KEYS = {
+  j: () => leave(onward()),
+  k: () => leave(backward()),
+  f: () => byId("result").querySelector(".flicker:not([hidden])")?.click(),
+  h: toggleHeatMaps,
+};
+
+addEventListener("keydown", (event) => {
+  const { target, repeat, ctrlKey, metaKey, altKey } = event, key = event.key?.toLowerCase();
+  const isTyping = target.matches("textarea, select, input:not([type=radio], [type=range], [type=checkbox])");
+  if (isTyping || repeat || ctrlKey || metaKey || altKey || !byId("keys").checked) return;
+  const field = [...byId("ruling").elements].find((each) => each.getAttribute("aria-keyshortcuts")?.toLowerCase() === key);
+  if (field?.offsetParent) {
+    field.focus();
+    field.click();
+  } else if (Object.hasOwn(KEYS, key)) KEYS[key]();
+  else return;
+  event.preventDefault();
+});
+byId("keys").checked = !localStorage.getItem("keys off");
+byId("keys").onchange = ({ target }) => localStorage.setItem("keys off", target.checked ? "" : "yes");
+
+whenFiltered((address) => leave(address, { focus: false }));
+for (const id of ["previous", "next", "clear", "back"]) {
+  byId(id).addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    const button = event.target.querySelector("button");
-    button.disabled = true;
-    await decide(event.target).catch((error) => {
-      say(error);
-      byId("status").scrollIntoView();
-    });
-    button.disabled = false;
-  };
-  const linked = location.hash.match(/^#(\w+)$/)?.[1];
-  (linked ? list().then(() => open(linked)) : showFirst(0)).catch(say);
+    leave(id === "back" ? addressWith({}) : event.currentTarget.href, { focus: id !== "clear" });
+  });
 }
+byId("print").addEventListener("click", () => print());
+byId("erase")?.addEventListener("click", async () => {
+  const item = shown;
+  try {
+    if (!(await eraseCase())) return;
+  } catch (error) {
+    return fail(error);
+  }
+  byId("saved").replaceChildren(`Case ${item.id} has been erased. The audit trail says by whom.`);
+  loadSummary();
+  loadList().catch(fail);
+});
+
+watch(async () => {
+  // The list keeps still under the pointer, unless it names a case that has gone.
+  const isGone = await refreshCase().catch((error) => (fail(error), true));
+  if (isGone || !byId("cases").matches(":hover")) loadList().then(notePlace, () => {});
+});
+addEventListener("popstate", () => {
+  leave();
+  follow();
+});
+addEventListener("pagehide", closeCase);
+addEventListener("pageshow", ({ persisted }) => persisted && follow({ focus: false }));
+follow({ focus: false });
+loadSummary();
