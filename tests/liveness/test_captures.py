@@ -14,6 +14,7 @@ from bonaface.errors import UsageError
 from bonaface.face import Portrait, find_portrait
 from bonaface.face.landmarks import region_of
 from bonaface.models.card import SHIPPED
+from bonaface.presentation.clip import Clip, Timeline
 
 
 def test_a_portrait_passes_and_the_result_says_what_it_cannot_show(hopper):
@@ -116,3 +117,14 @@ def test_a_doubtful_score_neither_accuses_nor_passes(hopper, monkeypatch, score,
     monkeypatch.setattr(type(appearance.load()), "score", lambda *_: score)
     result = bonaface.liveness(hopper)
     assert (result.outcome, result.liveness.score) == (outcome, score)
+
+
+@pytest.mark.parametrize(("last", "outcome"), [(0.6, "pass"), (0.999, "retake")])
+@pytest.mark.parametrize("darkening", [1, 12])
+def test_one_telling_frame_keeps_a_video_from_passing(portraits, monkeypatch, darkening, last, outcome):
+    face = portraits[0]
+    frames = (face, Portrait(face.pixels, face.landmarks), Portrait(face.pixels // darkening, face.landmarks))
+    timeline = Timeline(*np.array([Timeline.row(time_s, face) for time_s in np.arange(0, 3, 0.1)]).T)
+    monkeypatch.setattr(type(appearance.load()), "score", lambda _, each: last if each is frames[2] else 0.1)
+    result = bonaface.Screener().liveness(Clip(timeline, frames, same_person=True))
+    assert (result.outcome, result.liveness.score) == (outcome, 0.1)

@@ -84,16 +84,20 @@ def _cues(
     if capture.problems:
         cues = {name: _withheld(cue) for name, cue in cues.items()}
     elif isinstance(detector, AppearanceDetector):
-        cues["appearance"] = _unless_doubtful(cues["appearance"])
+        cues["appearance"] = _unless_doubtful(cues["appearance"], detector, capture)
     if too_early:
         cues["challenge"] = replace(cues["challenge"], score=1.0, decision=Decision.ATTACK, reason=_TOO_EARLY)
     return cues
 
 
-def _judged_frames(capture: Capture) -> tuple[Portrait, ...]:
-    """Few enough that a video is judged faster than it plays, and an odd number, for the median."""
+def _frame_count(capture: Capture) -> int:
+    """Few enough that a video is judged faster than it plays, and odd, for the median."""
     length_s = capture.clip.timeline.times_s.max(initial=0) if capture.clip else 0
-    return capture.portraits[: 1 if length_s < 1.5 else 3 if length_s < 6 else 5]
+    return 1 if length_s < 1.5 else 3 if length_s < 6 else 5
+
+
+def _judged_frames(capture: Capture) -> tuple[Portrait, ...]:
+    return capture.portraits[: _frame_count(capture)]
 
 
 def _over_frames(case: Case, scores: Iterable[float], model: str, threshold: float) -> Finding:
@@ -127,9 +131,17 @@ def _video_cues(clip: Clip | None, challenge: AnyChallenge | None) -> dict[str, 
     return cues | ({"challenge": verify_challenge(challenge, clip)} if challenge else {})
 
 
-def _unless_doubtful(finding: Finding) -> Finding:
-    """A score may be too low to accuse anyone, but a face that the model takes for a copy must not pass."""
-    if finding.decision is Decision.BONA_FIDE and (finding.score or 0) >= _EVEN_ODDS:
+def _unless_doubtful(finding: Finding, detector: Detector, capture: Capture) -> Finding:
+    """A score may be too low to accuse anyone, but a face that the model takes for a copy must not pass.
+
+    Nor may a video with one frame past the threshold, even a frame too poor to judge: a replay can show its
+    bezel for just a moment, or a button over the face.
+    """
+    if finding.decision is not Decision.BONA_FIDE:
+        return finding
+    frames = list(dict.fromkeys([*capture.portraits, *capture.clip.portraits])) if capture.clip else []
+    scores = map(detector.score, frames[: _frame_count(capture)])
+    if (finding.score or 0) >= _EVEN_ODDS or any(score >= finding.threshold for score in scores):
         return replace(finding, decision=Decision.UNDETERMINED, reason=_DOUBTFUL, doubtful=True)
     return finding
 
