@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from io import BytesIO
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ from bonaface.server.verifications.records import Picture, Track, Try
 _LONGEST_SIDE = 1280
 # Degrees from the first pose, up to which a frame is compared with the first still, and a still is judged.
 _COMPARABLE, _AT_REST = 25, 15
-_COMPARE_EVERY_S = 0.5
+_COMPARE_EVERY_S, _LONGEST_UNCHECKED_S = 0.5, 4
 _COMPANY = "The camera showed more than one face."
 _ASKED = "The applicant asked for an officer, and has not shown by the prompts that they were present."
 
@@ -63,22 +64,26 @@ def follow(screener: Screener, track: Track, earlier: Sequence[Picture], new: Se
     for still in (each for each in new if each.kind == "still"):
         _pixels(still.content)  # One that cannot be read is refused now, not when the try is judged.
     follower, meter, known_until_s = Follower(), SwingMeter(), track.rows[-1][0]
-    comparable: dict[int, list[tuple[float, Portrait]]] = {}
+    looks: list[tuple[float, float, Portrait]] = []
     for kind, time_s, content in (*earlier, *new):
         face = follower.find(Frame(time_s, partial(_pixels, content))) if kind == "frame" else None
         if face:
             meter.add(time_s, face.portrait)
-        if kind == "frame" and time_s > known_until_s:
-            track.rows.append(Timeline.row(time_s, face.portrait if face else None))
-            if face and face.is_whole and (turned := _turned(track, face.portrait)) <= _COMPARABLE:
-                comparable.setdefault(int(time_s / _COMPARE_EVERY_S), []).append((turned, face.portrait))
+        if kind != "frame" or time_s <= known_until_s:
+            continue
+        if face and (turned := _turned(track, face.portrait)) <= _COMPARABLE:
+            if not face.is_whole:
+                face = None  # It could be anybody's.
+            elif time_s >= track.compared_at_s[-1] + _COMPARE_EVERY_S:
+                looks.append((turned, time_s, face.portrait))
+        track.rows.append(Timeline.row(time_s, face.portrait if face else None))
     track.swings += [swing for swing in meter.swings if swing.time_s > known_until_s]
     track.with_company += follower.sees_company
     # The most turned look of each stretch, since whoever makes the moves must be whom the stills show.
-    for stretch, looks in comparable.items():
-        if stretch >= track.next_stretch:
-            track.unlike += not _is_alike(screener, track, max(looks, key=lambda each: each[0])[1])
-            track.next_stretch = stretch + 1
+    for _, stretch in groupby(looks, key=lambda each: (each[1] - looks[0][1]) // _COMPARE_EVERY_S):
+        _, time_s, portrait = max(stretch, key=lambda each: each[0])
+        track.unlike += not _is_alike(screener, track, portrait)
+        track.compared_at_s.append(time_s)
     return track
 
 
@@ -99,8 +104,7 @@ def judge(
         timeline_of(track),
         tuple(portrait for portrait in found if _turned(track, portrait) <= _AT_REST),
         tuple(track.swings),
-        # One odd look may be a blur or a hand.
-        same_person=track.unlike <= 1 if track.next_stretch else None,
+        _is_one_person(track),
         doubts=(_COMPANY,) if track.with_company > 2 else (),
     )
     result = screener.check(photo.content, clip, challenge=current.series, subject=subject, explain=explain)
@@ -146,6 +150,13 @@ def _pixels(content: bytes) -> Pixels:
 
 def _turned(track: Track, portrait: Portrait) -> float:
     return math.dist(portrait.pose[:2], track.rows[0][1:3])
+
+
+def _is_one_person(track: Track) -> bool | None:
+    """One odd look may be a blur or a hand. None means that the face went unchecked for too long."""
+    if track.unlike > 1:
+        return False
+    return bool(np.diff([*track.compared_at_s, track.rows[-1][0]]).max() <= _LONGEST_UNCHECKED_S) or None
 
 
 def _is_alike(screener: Screener, track: Track, portrait: Portrait) -> bool:

@@ -31,8 +31,8 @@ class Track(BaseModel, ser_json_inf_nan="constants"):
     rows: list[tuple[float, ...]]
     """Of a `Timeline`. The first is that still's."""
     swings: list[Swing] = []
-    next_stretch: int = 0
-    """The face is compared once in each stretch of time."""
+    compared_at_s: list[float] = [0]
+    """When the face was compared with that still."""
     unlike: int = 0
     """How many of those looks did not match."""
     with_company: int = 0
