@@ -112,7 +112,7 @@ def test_an_impostor_a_morph_and_a_recording_do_not_pass(chromium, open_site, ho
     for document, recording in (
         (stranger, None),
         (morph_of(photo, stranger), None),
-        (photo, [RIGHT, *SERIES]),
+        (photo, [LEFT, DOWN, UP, DOWN, LEFT]),
     ):
         verification, url = invite(document)
         step = verify(phone, url, footage, recording)
@@ -123,7 +123,7 @@ def test_an_impostor_a_morph_and_a_recording_do_not_pass(chromium, open_site, ho
     impostor, morphed, recorded = results
     assert impostor["match"]["same_person"] is False
     assert "attack" in (morphed["morph"]["decision"], morphed["differential"]["decision"])
-    assert "Prompt 1" in recorded["cues"]["challenge"]["reason"]
+    assert "was not followed" in recorded["cues"]["challenge"]["reason"]
 
     case = client.get("/v1/queue/cases").json()["cases"][0]["id"]
     assert "live_face" in client.get(f"/v1/queue/cases/{case}/explanation").json()["pictures"]
