@@ -171,3 +171,15 @@ def test_adding_survives_a_kill_and_resumes(cli, data, tmp_path):
         assert register.state.faces == 50
         ((row, _),) = register.photos_of(photos[-1].stem).items()
         assert register.gallery.embeddings[row] @ bonaface.embed(photos[-1]) == pytest.approx(1, abs=1e-5)
+
+
+def test_adding_and_auditing_run_on_a_cluster(cli, office, tmp_path):
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "scheduler_port": 0}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster:
+        there = ["--cluster", cluster.scheduler_address, "--json"]
+        added = cli("register", "add", tmp_path, "ann_old.jpg", "ann_new.jpg", *there, cwd=office)
+        assert [each["status"] for each in lines(added)] == ["added", "added"]
+        (lead,) = lines(cli("register", "audit", tmp_path, *there))
+    assert lead["kind"] == "one_face_two_subjects"

@@ -21,9 +21,9 @@ from bonaface.face.matcher import load_matcher
 from bonaface.files import content_digest
 from bonaface.profiles import Profile
 from bonaface.quality import assess
+from bonaface.quality.limits import MATCHING_LIMITS
 from bonaface.register.audit import Lead, audit_rows
 from bonaface.register.store import LONGEST_SUBJECT, EditedRegister, Photo, read_register, subject_key
-from bonaface.screening.pair import MATCHING_LIMITS
 from bonaface.screening.register_search import operating_point
 
 MOST_PHOTOS = 1000
@@ -190,7 +190,7 @@ def _admitted(
     for row, photo in enrolled.items():
         if photo.digest == answer.digest and not os.path.exists(photo.path):  # noqa: PTH110
             register.move(row, _place(answer))
-    if answer.digest in {each.digest for each in (*enrolled.values(), *new)}:
+    if answer.digest in [*(photo.digest for photo in enrolled.values()), *(each.digest for each in new)]:
         return replace(answer, status="known", reason=None)
     if len(enrolled) + len(new) >= MOST_PHOTOS:
         return replace(answer, status="error", reason=f"Its subject has {MOST_PHOTOS:,} photos already.")

@@ -100,8 +100,7 @@ def _read(file: Path) -> Any:
     import faiss
 
     try:
-        with file.open("rb") as stream:
-            return faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+        return faiss.deserialize_index(np.fromfile(file, np.uint8))
     except RuntimeError as error:
         raise _damaged(file) from error
 

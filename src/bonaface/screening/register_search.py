@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from bonaface.face.matcher import Matcher, load_matcher
 from bonaface.profiles import Profile
+from bonaface.quality.limits import MATCHING_LIMITS
 from bonaface.register.search import SAME_PHOTO, Search, search
 from bonaface.register.store import read_register
 from bonaface.register.thresholds import OperatingPoint
 from bonaface.results import Decision, Finding
 from bonaface.screening.case import Case
 from bonaface.screening.document import Document, held_to
-from bonaface.screening.pair import MATCHING_LIMITS
 
 _MOST_NAMED = 3
 
