@@ -52,9 +52,10 @@ def decisions(office):
     ]
 
 
-def test_signing_in_and_deciding_by_keyboard(office, add, visit):
+def test_signing_in_and_deciding_by_keyboard(office, add, visit, access_faults):
     first, second = add(photo=MARKUP), add(photo="second.jpg")
     page = visit(f"{office.url}/queue")
+    assert access_faults(page) == []
     page.get_by_label("Name").fill("ada")
     page.get_by_label("Password").fill("correct horse battery")
     page.keyboard.press("Enter")
