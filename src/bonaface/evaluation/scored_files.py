@@ -24,7 +24,7 @@ def scored_files(file: ScoreFile) -> list[ScoredFiles] | None:
     """One for each row, or None if the score file names no files."""
     if not file.tables or any("path" not in table.columns for table in file.tables):
         return None
-    rows = []
+    rows: list[ScoredFiles] = []
     for block in (block for table in file.tables for block in blocks(table)):
         starts, paths, lives = (
             list(map(unguard, block.texts(name))) for name in ("relative_to", "path", "live")

@@ -118,7 +118,9 @@ def _numeric_rows(sheet: Sheet) -> Iterator[list[object]]:
             return [cell.value, *(cell.interval or (None, None))]
         return [None if cell == DASH else cell.strip(), None, None]
 
-    headings = [[each or "name", f"{each} low", f"{each} high"] for each in sheet.headings]
+    headings: list[list[object]] = [
+        [each or "name", f"{each} low", f"{each} high"] for each in sheet.headings
+    ]
     for row in (headings, *([*map(parts, row)] for row in sheet.rows)):
         yield [part for cell, wide in zip(row, ranged, strict=True) for part in cell[: 3 if wide else 1]]
 

@@ -39,8 +39,8 @@ class Plot:
     def _drawn(self, file_format: str, metadata: Mapping[str, None]) -> bytes:
         drawing, figure = BytesIO(), self.axes.get_figure(root=True)
         assert figure is not None
-        style = {"svg.fonttype": "none", "svg.hashsalt": "bonaface", "pdf.fonttype": 42}
-        with rc_context(style), warnings.catch_warnings():
+        style = rc_context({"svg.fonttype": "none", "svg.hashsalt": "bonaface", "pdf.fonttype": 42})
+        with style, warnings.catch_warnings():
             if file_format == "svg":  # The browser sets the text in its own fonts.
                 warnings.filterwarnings("ignore", "Glyph .* missing")
             figure.savefig(drawing, format=file_format, metadata=metadata)

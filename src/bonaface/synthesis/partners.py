@@ -85,7 +85,7 @@ class Partners:
         window, place = self._windows[index], self._places[index]
         others = self._subjects[window] != self._subjects[place]
         if self._features is None:
-            return self._order[window][others]
+            return np.asarray(self._order[window][others])
         similarities = self._faces[window] @ self._faces[place]
         # The nearest of all would be the same person under another name, which makes no morph.
         strangers = np.flatnonzero(others & (similarities < self._threshold))

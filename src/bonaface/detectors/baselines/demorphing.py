@@ -47,7 +47,7 @@ def network_input(photo: Portrait, live: Portrait) -> Floats:
     """Eight channels: the photo, the live face in the photo's shape and colours, and how far it was moved."""
     photo, live = halved(photo), halved(live)
     shift = _dense_shift(photo.points[_ANCHORS], live.points[_ANCHORS])
-    moved = cv2.remap(live.pixels, _GRID + shift, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    moved = cv2.remap(live.pixels, _GRID + shift, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.dstack([photo.pixels, in_colours_of(photo.pixels, moved), shift]).transpose(2, 0, 1)
 
 
@@ -84,4 +84,4 @@ def _dense_shift(start: Points, end: Points) -> Floats:
     across, down = (coarse[..., axis, None] - start[:, axis] for axis in (0, 1))
     weights = 1 / np.square(across * across + down * down + _REACH**2) ** 2
     shift = weights @ (end - start) / weights.sum(-1, keepdims=True)
-    return cv2.resize(shift.astype(np.float32), (SIDE, SIDE))
+    return np.asarray(cv2.resize(shift.astype(np.float32), (SIDE, SIDE)))

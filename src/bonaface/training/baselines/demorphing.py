@@ -50,7 +50,7 @@ class Examples:
             else:
                 pair, person = self.genuine[place % count]
                 photo, live = _read(pair)[:: random.choice([1, -1])]
-                hidden, (face, partner) = photo, self.faces[random.integers(len(self.faces))]
+                hidden, (face, partner) = photo, self.faces[int(random.integers(len(self.faces)))]
                 if place >= count and partner != person:
                     (hidden,), share = _read(face), random.uniform(0.35, 0.65)
                     splice: Any = random.choice(["none", "feathered"])
@@ -93,7 +93,7 @@ class Autoencoder(nn.Module):
         self.joined = _layer(64, 16)
         self.head = nn.Conv2d(32, 7, 3, padding=1)
         nn.init.zeros_(self.head.weight)  # So that it starts by returning the photo.
-        nn.init.zeros_(self.head.bias)  # type: ignore[arg-type]
+        nn.init.zeros_(self.head.bias)
         self.grid = nn.Buffer(functional.affine_grid(torch.eye(2, 3)[None], [1, 1, SIDE, SIDE], False))
 
     def forward(self, pair: Tensor) -> Tensor:
@@ -110,7 +110,7 @@ class Autoencoder(nn.Module):
 
 
 def _enlarged(maps: Tensor, factor: int) -> Tensor:
-    return functional.interpolate(maps, scale_factor=factor, mode="bilinear")  # type: ignore[no-any-return]
+    return functional.interpolate(maps, scale_factor=factor, mode="bilinear")
 
 
 def fit_demorpher(
@@ -140,8 +140,8 @@ def fit_demorpher(
             if settings.adversarial:
                 loss = loss + _ADVERSARIAL_WEIGHT * judged(restored, mask, True)
                 critics_loss = judged(restored.detach(), mask, False) + judged(target, mask, True)
-                critics_loss.backward()  # type: ignore[no-untyped-call]
-            loss.backward(inputs=list(network.parameters()))  # type: ignore[no-untyped-call]
+                critics_loss.backward()
+            loss.backward(inputs=list(network.parameters()))
             optimiser.step()
         return {"loss": float(np.mean(losses))}
 

@@ -63,7 +63,7 @@ def train_denoiser(
         clean = _batch(np.stack([known[at, y : y + _PATCH, x : x + _PATCH] for at, y, x in places]))
         noise = torch.randn_like(clean) * torch.empty(_BATCH, 1, 1, 1).uniform_(*_NOISE_RANGE)
         optimiser.zero_grad()
-        (network(clean + noise) - noise).square().mean().backward()  # type: ignore[no-untyped-call]
+        (network(clean + noise) - noise).square().mean().backward()
         optimiser.step()
         schedule.step()
 
