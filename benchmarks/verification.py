@@ -17,9 +17,9 @@ from benchmarks.footage import FRAME_RATE, REACTION_S, Footage, as_frame, as_sti
 from bonaface import Screener
 from bonaface.presentation.prompts import LENGTH, Move, Series
 from bonaface.server.jobs import Upload
+from bonaface.server.verification_records import Picture, Try
 from bonaface.server.verifications import analysis
 from bonaface.server.verifications.flow import PROMPT_S, advance
-from bonaface.server.verifications.records import Picture, Try
 
 VIDEOS = [*sorted(DATA.glob("phones/bona_fide/*_video.*")), *sorted(DATA.glob("videos/bona_fide/*.MOV"))]
 LINKS = {"4 Mbit/s": (4_000_000, 0.05), "400 kbit/s": (400_000, 0.1)}

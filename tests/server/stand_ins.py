@@ -11,8 +11,8 @@ from bonaface.presentation.prompts import Move
 from bonaface.results import Quality
 from bonaface.server.jobs import Upload
 from bonaface.server.store.verifications import NewCase
+from bonaface.server.verification_records import Track
 from bonaface.server.verifications.analysis import timeline_of
-from bonaface.server.verifications.records import Track
 
 POSES = dict(zip(Move, [(30, 0, 0), (-30, 0, 0), (0, 30, 0), (0, -30, 0), (0, 0, 0.4)], strict=True))
 EXPLANATION = {"pictures": {}, "measures": {}}

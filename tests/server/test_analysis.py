@@ -8,8 +8,8 @@ from bonaface import Screener
 from bonaface.errors import InputError
 from bonaface.presentation.prompts import draw_series
 from bonaface.server.jobs import Upload
+from bonaface.server.verification_records import Picture, Try
 from bonaface.server.verifications import analysis
-from bonaface.server.verifications.records import Picture, Try
 
 SCREENER = Screener()
 

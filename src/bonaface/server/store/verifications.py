@@ -13,7 +13,7 @@ from bonaface.server.jobs import Upload
 from bonaface.server.store.database import Database, digest
 from bonaface.server.store.queue import ReviewQueue, retention_s
 from bonaface.server.store.tables import cases, decisions, pictures, verifications, webhooks
-from bonaface.server.verifications.records import OfficersDecision, Picture, Verification, VerificationView
+from bonaface.server.verification_records import OfficersDecision, Picture, Verification, VerificationView
 
 CLAIM_S = 15
 """How long work is left to the replica that has taken it up, before another one does it."""

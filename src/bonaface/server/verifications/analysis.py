@@ -27,8 +27,8 @@ from bonaface.screening.document import examine_document
 from bonaface.screening.screener import Screener
 from bonaface.server.jobs import Upload, explanation_of
 from bonaface.server.store.verifications import NewCase
+from bonaface.server.verification_records import Picture, Track, Try
 from bonaface.server.verifications.advice import Advice, advice_on, advice_on_pose
-from bonaface.server.verifications.records import Picture, Track, Try
 
 _LONGEST_SIDE = 1280
 # Degrees from the first pose, up to which a frame is compared with the first still, and a still is judged.

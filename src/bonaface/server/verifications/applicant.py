@@ -14,10 +14,10 @@ from bonaface.server.pages import render
 from bonaface.server.service import Service, Shared
 from bonaface.server.store.verifications import UnknownVerificationError
 from bonaface.server.uploads import Form
+from bonaface.server.verification_records import TRIES, Picture, Verification
 from bonaface.server.verifications.advice import Advice
 from bonaface.server.verifications.flow import Flow
 from bonaface.server.verifications.languages import language_for, translations
-from bonaface.server.verifications.records import TRIES, Picture, Verification
 from bonaface.web.guards import content_policy
 
 router = APIRouter(prefix="/verify/{link}", include_in_schema=False)

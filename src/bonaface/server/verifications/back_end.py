@@ -8,8 +8,8 @@ from bonaface.server.schemas import refusals
 from bonaface.server.service import Shared
 from bonaface.server.store.verifications import UnknownVerificationError
 from bonaface.server.uploads import REFERENCE, SUBJECT, Form
+from bonaface.server.verification_records import OpenedVerification, VerificationView
 from bonaface.server.verifications.flow import Flow
-from bonaface.server.verifications.records import OpenedVerification, VerificationView
 
 router = APIRouter(prefix="/v1/verifications", responses=refusals(403, 404, 422))
 

@@ -19,9 +19,9 @@ from bonaface.server.jobs import Upload
 from bonaface.server.service import Service
 from bonaface.server.store.database import StoreError
 from bonaface.server.store.verifications import ChangedMeanwhileError, NewCase
+from bonaface.server.verification_records import TRIES, Attempt, Picture, Try, Verification
 from bonaface.server.verifications import analysis
 from bonaface.server.verifications.advice import Advice, advice_on
-from bonaface.server.verifications.records import TRIES, Attempt, Picture, Try, Verification
 
 PROMPT_S = 8.0
 """The longest that a prompt waits, the service's own time aside. More is more time to fake the move."""
