@@ -3,9 +3,10 @@ import pytest
 from PIL import Image, ImageFilter
 
 import bonaface
-from bonaface.face import read_portrait
+from bonaface.face import find_portrait, read_portrait
 from bonaface.presentation.clip import Clip, Timeline
 from bonaface.profiles import Profile, SiteThreshold
+from bonaface.synthesis import Recipe, morph
 
 
 def test_a_genuine_holder_passes(london):
@@ -23,6 +24,21 @@ def test_a_morph_is_caught_with_either_contributor_at_the_camera(london, holder)
     assert result.differential.decision == "attack"
     pictures = result.evidence
     assert pictures.face.shape == pictures.live_face.shape == pictures.demorphed_face.shape
+
+
+def test_a_holder_passes_and_an_impostor_and_a_morph_do_not(portraits, hopper, astronaut):
+    own, other = portraits
+    # Her face with its two halves averaged: the same person, in a picture that is no copy of the document.
+    live = morph(own, find_portrait(hopper[:, ::-1].copy())).pixels
+    check = bonaface.Screener(liveness_detector=None).check
+    assert check(hopper, live).outcome == "pass"
+    assert check(hopper, astronaut).outcome == "review"
+    forged = check(morph(own, other, Recipe(shape=0.3, colour=0.3)).pixels, live)
+    assert (forged.outcome, forged.match.same_person, forged.differential.decision) == (
+        "review",
+        True,
+        "attack",
+    )
 
 
 def test_another_person_is_reported_as_such_and_not_as_a_morph(hopper, astronaut):

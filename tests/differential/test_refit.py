@@ -61,6 +61,7 @@ def made_up_trials(count, seed):
         live_descriptor=live,
         demorphed_embedding=10 * noise[2],
         shape_change=random.normal(size=(count, 6)),
+        texture_change=random.normal(size=(count, 6)),
         absent_embedding=other / 4,
         holder=np.where(attack, "applicant", "genuine"),
         people=np.zeros((count, 2), str),
@@ -104,7 +105,7 @@ def test_no_document_meets_the_photo_that_it_was_made_from(mated, tmp_path, monk
     owner = {photo: number for number, photos in enumerate(people) for photo in photos}
     sources, lives = [], []
     monkeypatch.setattr(trials, "morph", lambda *given, seed: sources.append(given[:2]) or given[0])
-    monkeypatch.setattr(trials, "features_of", lambda pair: lives.append(pair.live.portrait) or (0,) * 5)
+    monkeypatch.setattr(trials, "features_of", lambda pair: lives.append(pair.live.portrait) or (0,) * 6)
     made = trials.make_trials(people, load_matcher(), tmp_path, split="test", fold=0, seed=0)
     holders = np.array(lives)[made.attack].reshape(-1, 2)
     assert set(made.weight[made.attack]) == {0.3, 0.4, 0.5, 0.6, 0.7}

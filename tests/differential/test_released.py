@@ -7,8 +7,12 @@ from pathlib import Path
 import pytest
 
 import bonaface
+from bonaface.detectors import load_detector
 from bonaface.detectors.differential import load_folder
+from bonaface.errors import OutdatedModelError
+from bonaface.face import find_portrait
 from bonaface.face.matcher import load_matcher
+from bonaface.synthesis import morph
 
 RELEASED = Path(__file__).with_name("released")
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())
@@ -27,6 +31,17 @@ def test_its_pair_cues_give_the_same_scores(name, portraits):
     detector, then = load_folder(RELEASED / name, "differential-pair"), ANSWERS[name]["pair"]
     assert (detector.identity, detector.threshold) == (then["model"], then["threshold"])
     assert detector.score(*portraits) == pytest.approx(then["score"], rel=0.2)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_its_fusion_is_never_applied_to_the_new_morph_model_and_nothing_passes(name, hopper, portraits):
+    with pytest.raises(OutdatedModelError, match="bonaface refit"):
+        load_detector(RELEASED / name)
+    live = morph(portraits[0], find_portrait(hopper[:, ::-1].copy())).pixels
+    result = bonaface.Screener(RELEASED / name / "profile.json", liveness_detector=None).check(hopper, live)
+    assert (result.outcome, result.match.same_person) == ("retake", True)
+    assert (result.differential.decision, result.differential.score) == ("undetermined", None)
+    assert "bonaface refit" in " ".join(result.reasons)
 
 
 def test_a_folder_that_is_named_like_a_matcher_stays_a_folder(tmp_path, hopper):

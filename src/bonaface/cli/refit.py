@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bonaface.cli import options
-from bonaface.cli.figures import rate
+from bonaface.cli.figures import rate, tell
 
 
 def register(app: typer.Typer) -> None:
@@ -43,12 +43,10 @@ def refit(
     seed: options.Seed = 0,
 ) -> None:
     """Fit the match threshold and the differential detectors, for another matcher or your own pairs."""
-    from functools import partial
     from tempfile import TemporaryDirectory
 
     from bonaface.training.differential import refit as fitting
 
-    tell = partial(typer.echo, err=True)
     with TemporaryDirectory() as temporary:
         job = fitting.Job(
             pairs=pairs,

@@ -9,7 +9,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -34,6 +34,7 @@ MatcherSource: TypeAlias = str | os.PathLike[str] | None
 DEFAULT_MATCHER = "sface"
 MATCHER_NAMES = tuple(FETCHED)
 
+_SFACE_LAYERS = ("conv_9_relu", "conv_12_relu")
 # Public-domain portraits of Grace Hopper (US Navy) and Eileen Collins (NASA), on ArcFace's template.
 _PROBES = Path(__file__).with_name("matcher_probes.jpg")
 # Any face recognition network is far above this AUC, and far below this similarity of strangers.
@@ -112,14 +113,16 @@ class Matcher:
 
     def describe(self, chip: Pixels) -> Floats:
         """The descriptor of a face from `cut`: its embedding before that is scaled to length 1."""
-        descriptor = self._run(chip, self.kind)
+        return self.look_inside(chip)[0]
+
+    def look_inside(self, chip: Pixels) -> tuple[Floats, list[Floats]]:
+        """The descriptor, and the activations of two middle layers. Only SFace shows those."""
+        descriptor, *layers = self._run(chip, self.kind)
         if self._direction.size:
             if self._direction.shape != descriptor.shape:
-                raise ModelError(
-                    f"The removed_direction in {MATCHER_CARD} does not fit the matcher's network."
-                )
+                raise ModelError(f"The removed_direction in {MATCHER_CARD} does not fit the network.")
             descriptor -= (descriptor @ self._direction) * self._direction
-        return descriptor
+        return descriptor, layers if self.kind == "sface" else []
 
     def embed(self, portrait: Portrait) -> Floats:
         """The face as a unit vector."""
@@ -139,13 +142,13 @@ class Matcher:
                 "template, as raw values or in [-1, 1]."
             )
 
-    def _run(self, chip: Floats, kind: Kind) -> Floats:
+    def _run(self, chip: Floats, kind: Kind) -> list[Floats]:
         values = chip / 127.5 - 1 if kind == "arcface" else chip
         batch = (values if self._channels_last else values.transpose(2, 0, 1))[None]
-        output = self._network(np.ascontiguousarray(batch, np.float32))[0].ravel().astype(np.float64)
+        output, *others = self._network(np.ascontiguousarray(batch, np.float32))
         if not 0 < np.linalg.norm(output) < np.inf:
             raise ModelError("The matcher's output is zero or not a number.")
-        return output
+        return [output.ravel().astype(np.float64), *others]
 
     def _find_kind(self) -> Kind:
         """Exports differ in whether they scale their own input: take the way that tells two people apart."""
@@ -154,7 +157,7 @@ class Matcher:
 
         def separation(kind: Kind) -> float:
             first, second = (
-                unit(np.array([self._run(face, kind) for face in each])) for each in (faces, again)
+                unit(np.array([self._run(face, kind)[0] for face in each])) for each in (faces, again)
             )
             return float(np.sum(first * (second - second[::-1])))
 
@@ -196,14 +199,16 @@ def _open(path: Path, _changed_at: int, _models: Path) -> Matcher:
 
 def fetched_network(name: str) -> bytes:
     """The ONNX model of a matcher in the catalogue, which is fetched and converted on first use."""
-    return read_converted(FETCHED[name], _convert_dlib if name == "dlib" else _fold)
+    if name == "dlib":
+        return read_converted(FETCHED[name], _convert_dlib)
+    return read_converted(FETCHED[name], partial(_fold, layers=_SFACE_LAYERS), version=2)
 
 
 # Both import the onnx package, which would slow every start.
-def _fold(content: bytes) -> bytes:
+def _fold(content: bytes, layers: Sequence[str] = ()) -> bytes:
     from bonaface.face.matcher_folding import fold
 
-    return fold(content)
+    return fold(content, layers)
 
 
 def _convert_dlib(content: bytes) -> bytes:

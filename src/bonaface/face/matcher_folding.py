@@ -1,14 +1,16 @@
 """Rewriting a quantised ONNX network such as SFace so that it gives the same output in half the time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import onnx
-from onnx import NodeProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from bonaface.arrays import Floats
 
 
-def fold(content: bytes) -> bytes:
-    """Return the network with its weights dequantised once and for all, and without its unused inputs."""
+def fold(content: bytes, layers: Sequence[str] = ()) -> bytes:
+    """Return the network with dequantised weights, no unused inputs, and `layers` as further outputs."""
     model = onnx.load_from_string(content)
     graph = model.graph
     constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
@@ -26,7 +28,11 @@ def fold(content: bytes) -> bytes:
     used = {name for node in nodes for name in node.input}
     inputs = [each for each in graph.input if each.name in used - constants.keys()]
     weights = [numpy_helper.from_array(values, name) for name, values in constants.items() if name in used]
-    folded = helper.make_graph(nodes, graph.name, inputs, graph.output, weights)
+    outputs = [
+        *graph.output,
+        *(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in layers),
+    ]
+    folded = helper.make_graph(nodes, graph.name, inputs, outputs, weights)
     return bytes(
         helper.make_model(folded, ir_version=10, opset_imports=model.opset_import).SerializeToString()
     )

@@ -45,16 +45,28 @@ def network(weights: Arrays, pair: Features) -> Floats:
     return _log_size(hidden @ weights["output"] + weights["output_bias"])
 
 
+def magnitude(_: Arrays, pair: Features) -> Floats:
+    """How much shorter the document's descriptor is than the live face's: a blend is less distinct."""
+    return np.asarray(_log_size(pair.live_descriptor) - _log_size(pair.document_descriptor))
+
+
+def texture(weights: Arrays, pair: Features) -> Floats:
+    """A classifier on how the matcher's middle layers differ. What both faces share, such as age, cancels."""
+    return np.asarray(pair.texture_change @ weights["texture"])
+
+
 def svm(weights: Arrays, pair: Features) -> Floats:
     """Scherhag's support vector machine, with a radial kernel, on the difference of the embeddings."""
     change, vectors = embedding_change(pair), weights["support_vectors"]
     squares = np.sum(change**2, axis=-1)[..., None] - 2 * change @ vectors.T + np.sum(vectors**2, axis=-1)
-    return np.asarray(np.exp(-weights["gamma"] * squares) @ weights["support_weights"])
+    return np.asarray(np.exp(-weights["gamma"] * squares) @ weights["svm"])
 
 
 CUES: dict[str, Callable[[Arrays, Features], Floats]] = {
-    cue.__name__: cue for cue in (distance, embedding, demorph, landmarks, network, svm)
+    cue.__name__: cue for cue in (distance, embedding, demorph, landmarks, network, magnitude, texture, svm)
 }
+OPTIONAL_CUES = ("texture", "svm")
+"""A fit has one of these only if it has weights of that name."""
 
 
 def embedding_change(pair: Features) -> Floats:

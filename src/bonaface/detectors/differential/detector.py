@@ -27,7 +27,9 @@ SINGLE_PHOTO = "single_photo"
 SHIPPED_FOLDER = SHIPPED / FUSED
 NAMES = (FUSED, f"{FUSED}-pair", *(f"{FUSED}-{cue}" for cue in CUES))
 
-Term = Literal["distance", "embedding", "demorph", "landmarks", "network", "svm", "single_photo"]
+Term = Literal[
+    "distance", "embedding", "demorph", "landmarks", "network", "magnitude", "texture", "svm", "single_photo"
+]
 
 
 class Head(JsonFile):

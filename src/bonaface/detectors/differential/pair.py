@@ -36,6 +36,9 @@ class Features(Protocol):
     @property
     def shape_change(self) -> Floats: ...
 
+    @property
+    def texture_change(self) -> Floats: ...
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Face:
@@ -46,17 +49,23 @@ class Face:
 
     @property
     def embedding(self) -> Floats:
-        return unit(self._plain)
+        return unit(self._plain[0])
 
     @cached_property
     def descriptor(self) -> Floats:
         """The mean output for the face and its mirror image, which is steadier than either."""
         mirrored = self.matcher.describe(self.matcher.cut(self.portrait, mirrored=True))
-        return np.asarray((self._plain + mirrored) / 2)
+        return np.asarray((self._plain[0] + mirrored) / 2)
 
     @cached_property
-    def _plain(self) -> Floats:
-        return self.matcher.describe(self.matcher.cut(self.portrait))
+    def texture(self) -> Floats:
+        """The mean and the spread of each channel of the matcher's middle layers, if it shows them."""
+        parts = [each(layer[0], axis=(1, 2)) for layer in self._plain[1] for each in (np.mean, np.std)]
+        return np.array(parts, np.float32).ravel()
+
+    @cached_property
+    def _plain(self) -> tuple[Floats, list[Floats]]:
+        return self.matcher.look_inside(self.matcher.cut(self.portrait))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +97,10 @@ class Pair:
     def shape_change(self) -> Floats:
         """How far each landmark lies from its place on the live face, with pose and size taken out."""
         return np.ravel(_frontal_shape(self.document.portrait) - _frontal_shape(self.live.portrait))
+
+    @property
+    def texture_change(self) -> Floats:
+        return np.asarray(self.document.texture - self.live.texture)
 
 
 def _frontal_shape(portrait: Portrait) -> Floats:

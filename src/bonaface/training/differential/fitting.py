@@ -14,7 +14,13 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVC
 
 from bonaface.arrays import Floats
-from bonaface.detectors.differential.cues import CUES, embedding_change, embedding_terms, network_terms
+from bonaface.detectors.differential.cues import (
+    CUES,
+    OPTIONAL_CUES,
+    embedding_change,
+    embedding_terms,
+    network_terms,
+)
 from bonaface.detectors.differential.detector import FUSED, SINGLE_PHOTO, Head, Term
 from bonaface.face.matcher import unit
 from bonaface.metrics import threshold_for_bpcer
@@ -22,7 +28,7 @@ from bonaface.metrics.odds import probability
 from bonaface.models.packing import Arrays
 from bonaface.training.differential.trials import Trials
 
-_DIRECTIONS = 70
+_DIRECTIONS = 128
 _SHAPE_DIRECTIONS = 50
 _HIDDEN_UNITS = 128
 _LEAST_GAIN = 0.005
@@ -41,7 +47,7 @@ def fit_cues(trials: Trials, seed: int, *, svm: bool = False) -> Arrays:
     shapes = _directions(trials.shape_change, _SHAPE_DIRECTIONS)[0]
     weights = {
         "centre": live.mean(0),
-        "basis": _whitening(change[~attack], _DIRECTIONS, 0.25),
+        "basis": _whitening(change[~attack], _DIRECTIONS, 0.1),
     }
     for name, rows in (("genuine_shapes", ~attack), ("morphed_shapes", attack)):
         weights[name] = shapes @ _whitening(trials.shape_change[rows] @ shapes, _SHAPE_DIRECTIONS, 0.5)
@@ -56,11 +62,14 @@ def fit_cues(trials: Trials, seed: int, *, svm: bool = False) -> Arrays:
         network.fit(network_terms(weights, trials), step)
     weights["hidden"], weights["output"] = network.coefs_
     weights["hidden_bias"], weights["output_bias"] = network.intercepts_
+    if trials.texture_change.size:
+        spread = trials.texture_change.std(0) + 1e-6
+        weights["texture"] = _logistic(0.003).fit(trials.texture_change / spread, attack).coef_[0] / spread
     if svm:
         rows = np.random.default_rng(seed).permutation(len(change))[:_MOST_FOR_SVM]
         weights["gamma"] = np.array(1 / change.var(0).sum())
         machine = SVC(gamma=float(weights["gamma"]), class_weight="balanced").fit(change[rows], attack[rows])
-        weights["support_vectors"], weights["support_weights"] = (
+        weights["support_vectors"], weights["svm"] = (
             machine.support_vectors_,
             machine.dual_coef_[0],
         )
@@ -68,7 +77,11 @@ def fit_cues(trials: Trials, seed: int, *, svm: bool = False) -> Arrays:
 
 
 def cues_of(weights: Arrays, trials: Trials) -> dict[str, Floats]:
-    return {name: cue(weights, trials) for name, cue in CUES.items() if name != "svm" or "gamma" in weights}
+    return {
+        name: cue(weights, trials)
+        for name, cue in CUES.items()
+        if name in weights or name not in OPTIONAL_CUES
+    }
 
 
 def held_out_cues(trials: Trials, seed: int, *, svm: bool = False) -> dict[str, Floats]:
@@ -100,10 +113,12 @@ def fit_heads(
         unset = Head(weights=weights, bias=model.intercept_[0], threshold=0.5)
         return _with_threshold(unset, unset.margin(terms)[~trials.attack], false_alarm_rate)
 
-    pair = head(_helpful_cues(trials, terms, cues))
+    # Texture also rises for a retouched genuine photo, and the single-photo model, which has learnt from many
+    # more sources, reads the same evidence.
+    of_identity = head(_helpful_cues(trials, terms, [name for name in cues if name != "texture"]))
     return {
-        FUSED: _add_single_photo(pair, trials, terms, false_alarm_rate, genuine_by_group),
-        f"{FUSED}-pair": pair,
+        FUSED: _add_single_photo(of_identity, trials, terms, false_alarm_rate, genuine_by_group),
+        f"{FUSED}-pair": head(_helpful_cues(trials, terms, cues)),
         **{f"{FUSED}-{name}": head([name]) for name in cues},
     }
 

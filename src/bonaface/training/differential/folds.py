@@ -73,12 +73,15 @@ def gather_trials(
     for number, fold in enumerate(folds):
         digests = [[digest_of(photo) for photo in person.photos] for person in fold]
         key = (_TRIALS_VERSION, matcher.identity, matcher.kind, seed, number, fold[0].split, digests)
-        home = folder / sha256(repr(key).encode())[:16]
-        paths.append(home / "trials.npz")
-        if not paths[-1].exists():
-            tell(f"Morphing fold {number + 1} of {len(folds)} ({len(fold)} people)")
-            faces = [[face_in(photo) for photo in person.photos] for person in fold]
-            make_trials(faces, matcher, home, split=fold[0].split, fold=number, seed=seed).write(paths[-1])
+        paths.append(folder / sha256(repr(key).encode())[:16] / "trials.npz")
+    missing = [number for number, path in enumerate(paths) if not path.exists()]
+    for photo in (photo for number in missing for person in folds[number] for photo in person.photos):
+        face_in(photo)  # A bad one must stop the run now, not after minutes of morphing.
+    for number in missing:
+        fold, path = folds[number], paths[number]
+        tell(f"Morphing fold {number + 1} of {len(folds)} ({len(fold)} people)")
+        faces = [[face_in(photo) for photo in person.photos] for person in fold]
+        make_trials(faces, matcher, path.parent, split=fold[0].split, fold=number, seed=seed).write(path)
     return Trials.read(paths)
 
 

@@ -71,10 +71,6 @@ def refit(job: Job, tell: Callable[[str], None]) -> Iterator[str]:
     others = {path: read_manifest(path, require=("live", "label", "subject")) for path in job.measure}
     matcher = load_matcher(locate_matcher(job.matcher))
 
-    tell("Reading the photos")
-    for photo in (photo for person in people for photo in person.photos):
-        face_in(photo)  # A bad one must stop the run now, not after minutes of morphing.
-
     tell("Choosing the matcher's threshold")
     crowd = gather_crowd([each for each in listed if split_of(each) != "test"], matcher, job.work)
     card = _matcher_card(matcher, crowd, job)

@@ -49,6 +49,7 @@ class Trials:
     live_descriptor: Floats
     demorphed_embedding: Floats
     shape_change: Floats
+    texture_change: Floats
     absent_embedding: Floats
     """The contributor who is not at the camera; for a genuine document, its owner."""
     holder: NDArray[np.str_]
@@ -139,7 +140,7 @@ def make_trials(
 
 def features_of(pair: Pair) -> tuple[float | Floats, ...]:
     descriptors = pair.document_descriptor, pair.live_descriptor
-    return pair.similarity, *descriptors, pair.demorphed_embedding, pair.shape_change
+    return pair.similarity, *descriptors, pair.demorphed_embedding, pair.shape_change, pair.texture_change
 
 
 def _documents(
