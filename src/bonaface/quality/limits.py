@@ -72,7 +72,7 @@ _DEFAULT = (
     *CLEAR_FACE,
     Limit("glare_prevention", _GLARE, 0.9),
     Limit("inter_eye_distance", "The face has too few pixels. Move closer or use the original file.", 54),
-    Limit("sharpness", _BLURRED, 0.53),
+    Limit("sharpness", _BLURRED, 0.46),
     Limit("noise", "The photo is grainy. Take it in better light, and do not sharpen it.", high=0.6),
     Limit("compression_artifacts", "The photo is compressed into blocks. Use the original file.", high=2),
     Limit("under_exposure", "Parts of the face are lost in black. Add light.", high=0.3),
