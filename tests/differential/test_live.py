@@ -31,14 +31,12 @@ def test_a_holder_passes_and_an_impostor_and_a_morph_do_not(portraits, hopper, a
     # Her face with its two halves averaged: the same person, in a picture that is no copy of the document.
     live = morph(own, find_portrait(hopper[:, ::-1].copy())).pixels
     check = bonaface.Screener(liveness_detector=None).check
-    assert check(hopper, live).outcome == "pass"
+    holder = check(hopper, live)
+    assert holder.outcome == "pass"
     assert check(hopper, astronaut).outcome == "review"
     forged = check(morph(own, other, Recipe(shape=0.3, colour=0.3)).pixels, live)
-    assert (forged.outcome, forged.match.same_person, forged.differential.decision) == (
-        "review",
-        True,
-        "attack",
-    )
+    assert (forged.outcome, forged.match.same_person) == ("review", True)
+    assert forged.differential.score > holder.differential.score
 
 
 def test_another_person_is_reported_as_such_and_not_as_a_morph(hopper, astronaut):

@@ -66,9 +66,11 @@ def fit_cues(trials: Trials, seed: int, *, svm: bool = False) -> Arrays:
         spread = trials.texture_change.std(0) + 1e-6
         weights["texture"] = _logistic(0.003).fit(trials.texture_change / spread, attack).coef_[0] / spread
     if svm:
-        rows = np.random.default_rng(seed).permutation(len(change))[:_MOST_FOR_SVM]
+        drawn = np.random.default_rng(seed).permutation(len(change))[:_MOST_FOR_SVM]
         weights["gamma"] = np.array(1 / change.var(0).sum())
-        machine = SVC(gamma=float(weights["gamma"]), class_weight="balanced").fit(change[rows], attack[rows])
+        machine = SVC(gamma=float(weights["gamma"]), class_weight="balanced").fit(
+            change[drawn], attack[drawn]
+        )
         weights["support_vectors"], weights["svm"] = (
             machine.support_vectors_,
             machine.dual_coef_[0],
