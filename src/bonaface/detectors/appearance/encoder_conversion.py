@@ -50,7 +50,9 @@ def _tensors(content: bytes) -> dict[str, Floats]:
         "attention.out_proj.": square,
         "layernorm.": norm,
     }
-    parts = {f"encoder.layers.{n}.{name}": shape for n in range(_LAYERS) for name, shape in layer.items()}
+    parts: dict[str, tuple[int, ...]] = {
+        f"encoder.layers.{n}.{name}": shape for n in range(_LAYERS) for name, shape in layer.items()
+    }
     parts |= {f"head.{name}": shape for name, shape in head.items()}
     parts |= {"embeddings.patch_embedding.": (_WIDTH, 3, _PATCH, _PATCH), "post_layernorm.": norm}
     shapes = {f"{name}weight": shape for name, shape in parts.items()}

@@ -91,7 +91,7 @@ def shaped(canvas: Canvas, photo: Floats, matte: Floats, person: Person) -> Inst
     """A paper head that is rolled or folded: it narrows, and its shading is not that of the face."""
     curl = canvas.between(0.1, 0.7)
     across = canvas.x * (1 + canvas.between(0, 0.12) + curl * canvas.x * canvas.x)
-    rows, columns = np.indices(canvas.x.shape, np.float32)
+    columns, rows = np.meshgrid(*[np.arange(canvas.size, dtype=np.float32)] * 2)
     columns = np.clip(columns + (across - canvas.x) / canvas.pixel, 0, canvas.size - 1)
     photo, matte = (cv2.remap(layer, columns, rows, cv2.INTER_LINEAR) for layer in (photo, matte))
     facets = np.tanh((canvas.x - canvas.about(0.1)) * canvas.between(3, 40)) * canvas.about(0.12)

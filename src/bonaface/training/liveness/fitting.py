@@ -19,8 +19,11 @@ def fit(sentences: Mapping[str, Floats], features: Floats, is_attack: Floats) ->
     different captures, so neither is weighted by its fit to simulated ones.
     """
     live = features[~is_attack]
-    parts = _described(sentences, live), _learnt(features, is_attack)
-    weights = sum(part / (live @ part.T).std(0)[:, None] for part in parts)
+    described, learnt = (
+        part / (live @ part.T).std(0)[:, None]
+        for part in (_described(sentences, live), _learnt(features, is_attack))
+    )
+    weights = described + learnt
     return {"weights": weights.astype(np.float32), "biases": -(weights @ live.mean(0)).astype(np.float32)}
 
 
