@@ -1,17 +1,14 @@
 """Simulated portrait studios. Both contributors of a morph visit the same one, and so does its real twin."""
 
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.face import Portrait
+from bonaface.face.matte import person_matte
 from bonaface.face.regions import mask_of, soften
-from bonaface.models import catalogue
-from bonaface.models.runtime import LiteModel
-from bonaface.models.store import read_weights
 from bonaface.synthesis.delivery import print_and_scan, recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
 
@@ -72,14 +69,8 @@ def _airbrushed(portrait: Portrait, random: np.random.Generator) -> Pixels:
 
 
 def _on_backdrop(pixels: Pixels, random: np.random.Generator) -> Pixels:
-    small = cv2.resize(pixels, (256, 256), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
-    rough = cv2.resize(_segmenter()(small[None])[0][0], pixels.shape[1::-1])
+    rough = cv2.resize(person_matte(pixels), pixels.shape[1::-1])
     matte = np.clip((soften(rough, 2) - random.uniform(0.4, 0.75)) * random.uniform(2.5, 12) + 0.5, 0, 1)
     colour = (255, 255, 255) if random.random() < 0.3 else random.uniform((0, 60, 140), (130, 190, 255))
     matte = matte.astype(np.float32)
     return cv2.blendLinear(pixels, np.full_like(pixels, colour), matte, 1 - matte)
-
-
-@cache
-def _segmenter() -> LiteModel:
-    return LiteModel(read_weights(catalogue.PERSON_MATTE))
