@@ -91,6 +91,17 @@ def test_training_can_start_from_the_shipped_weights(portraits):
     assert np.abs(restored - OnnxModel(content, FILE)(batch)[0]).mean() < 0.3
 
 
+def test_a_share_of_the_starting_weights_is_kept():
+    pytest.importorskip("torch")
+    from bonaface.training.morph.network import FILE, build, drawn_back
+
+    content = (SHIPPED / "morph" / FILE).read_bytes()
+    network = build(content)
+    before = network[-1].bias.item()
+    network[-1].bias.data += 1
+    assert drawn_back(network, content, 0.4)[-1].bias.item() == pytest.approx(before + 0.6)
+
+
 def test_training_keeps_out_of_a_folder_with_other_files(manifest, tmp_path):
     pytest.importorskip("timm")
     from bonaface.training.morph import __main__ as command

@@ -32,6 +32,9 @@ def train(
     start_from: Annotated[
         Path | None, typer.Option(help="A morph model's folder to go on from, instead of ImageNet's weights.")
     ] = None,
+    keep: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of --start-from's weights in the result.")
+    ] = 0.4,
     leave_out: Annotated[
         list[str] | None, typer.Option(help="A source to neither train nor choose the threshold on.")
     ] = None,
@@ -42,7 +45,7 @@ def train(
     """Train on morphs of the `train` split, and choose the threshold on the `validation` split."""
     require("torch", "timm", extra="train")
     from bonaface.training.morph.fitting import fit
-    from bonaface.training.morph.network import FILE, SIZE, export
+    from bonaface.training.morph.network import FILE, SIZE, drawn_back, export
 
     check_output_folder(out, replaces=load_folder, kind="a morph model")
     earlier = MorphCard.read(start_from / CARD_FILE) if start_from else None
@@ -65,7 +68,8 @@ def train(
     pool = build_pool(learners, morphs, seed, work, latent=latent)
     usable = np.flatnonzero(~np.isin(pool["source"], left_out))
     checkpoint = work / f"{'-'.join(['checkpoint', *left_out])}.pt"
-    weights = export(fit(pool, usable, steps, seed, checkpoint, start))
+    network = fit(pool, usable, steps, seed, checkpoint, start)
+    weights = export(drawn_back(network, start, keep) if start else network)
 
     sources = ", ".join(sorted({each.source for each in kept}))
     trained_on = f"{len(usable):,} morphs of {len(kept):,} portraits ({sources})"

@@ -33,6 +33,17 @@ def build(start: bytes | None = None) -> nn.Module:
     return network
 
 
+def drawn_back(network: nn.Module, start: bytes, share: float) -> nn.Module:
+    """Move each weight `share` of the way back to the exported network that training began with.
+
+    References: Wortsman et al., "Robust fine-tuning of zero-shot models", 2022.
+    """
+    with torch.no_grad():
+        for learnt, earlier in zip(network.cpu().parameters(), build(start).parameters(), strict=True):
+            learnt.lerp_(earlier, share)
+    return network
+
+
 def export(network: nn.Module) -> bytes:
     """Convert to ONNX, with the matrix products in int8."""
     example = np.zeros((1, 3, SIZE[1], SIZE[0]), np.float32)
