@@ -71,7 +71,7 @@ def load_autoencoder() -> Any:
         if not (folder / name).exists():
             _fetch(name, folder)
         read_checked(folder / name, digest, remedy="Delete it, and it is fetched again.")
-    autoencoder = AutoencoderKL.from_pretrained(folder, local_files_only=True, low_cpu_mem_usage=False)  # type: ignore[no-untyped-call]
+    autoencoder = AutoencoderKL.from_pretrained(folder, local_files_only=True, low_cpu_mem_usage=False)
     return autoencoder.to("cuda" if torch.cuda.is_available() else "cpu", memory_format=torch.channels_last)
 
 

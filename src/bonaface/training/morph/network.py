@@ -60,7 +60,7 @@ def _restore(network: nn.Module, content: bytes) -> None:
         if node.op_type == "MatMulInteger":
             matrix = node.input[1]
             state[f"{layer}.weight"] = (stored[matrix] * stored[matrix.replace("_quantized", "_scale")]).T
-        elif node.op_type == "Mul" and np.ndim(stored.get(node.input[1])) == 4:
+        elif node.op_type == "Mul" and np.ndim(stored.get(node.input[1], 0)) == 4:
             state[f"{layer}.gamma"] = stored[node.input[1]].ravel()
     try:
         network.load_state_dict({name: torch.tensor(value) for name, value in state.items()})
