@@ -111,7 +111,7 @@ def test_a_partial_morph_changes_some_parts_and_not_the_cheeks(hopper, astronaut
 def test_partial_morphs_are_made_from_training_rows_only(manifest, settings, tmp_path):
     network = replace(settings.network, epochs=1, partial_morphs=True)
     train("finetune", manifest, tmp_path, replace(settings, network=network))
-    assert len(list((settings.cache / "partial_morph_view").glob("*.npy"))) == 6
+    assert len(list((settings.cache / "partial_morph_view_paired").glob("*.npy"))) == 6
 
 
 def test_procrc_joins_two_networks(manifest, settings, tmp_path):

@@ -88,7 +88,7 @@ def test_the_command_trains_without_torch_and_reports_what_it_left_out(manifest,
     assert found.score > found.threshold
     refused = run("train", "finetune", manifest, "--out", tmp_path)
     assert refused.returncode == 2
-    assert "[train]" in refused.stderr
+    assert all(words in refused.stderr for words in ("'train' extra", "pip install", '"torch>='))
 
 
 def test_two_rows_without_subjects_are_enough(manifest, measured, tmp_path):

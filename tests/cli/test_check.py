@@ -85,7 +85,7 @@ def test_check_many_says_that_it_takes_paths(inputs):
     [
         (["--out", "results.xlsx"], "must end in .csv"),
         (["--report", "mine.html"], "not a bonaface report"),
-        (["--report", "mine.html/report.html"], "not a folder"),
+        (["--report", "mine.html/report.html"], "Not a directory"),
         (["--out", "a.csv", "--profile", "enrollment"], "enrolment"),
     ],
 )
