@@ -1,11 +1,14 @@
-"""Print the tables of docs/morph-detector.md: `python -m benchmarks.morph_accuracy WORK_FOLDER`.
+"""Print the tables of docs/models/morph.md: `python -m benchmarks.morph_accuracy CORPUS.csv WORK_FOLDER`.
 
-Every figure comes from `score` and `evaluate`, with the default profile and the detector's own threshold.
+`benchmarks.morph_corpus` writes the corpus. Every outcome is that of `check`, with the default profile. The
+work folder keeps the morphs and each model's answers, so a cut run resumes.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,18 +16,24 @@ import polars as pl
 import typer
 
 from benchmarks import DATA
+from bonaface import Screener
 from bonaface.arrays import Pixels
-from bonaface.evaluation import evaluate, score
+from bonaface.detectors import load_detector
+from bonaface.evaluation.morph_comparisons import vulnerability_of_photos
 from bonaface.media import read_photo
-from bonaface.metrics.intervals import Estimate
+from bonaface.metrics import equal_error_rate
 from bonaface.synthesis.delivery import Delivery, encode, print_and_scan
-from bonaface.synthesis.recipe import FAMILIES
+from bonaface.synthesis.recipe import FAMILIES, Recipe
 from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.synthesis.sets import Plan, synthesize
 from bonaface.training.markdown import markdown
 
-LONDON, PORTRAITS = DATA / "london" / "single.csv", DATA / "portraits" / "portraits.csv"
 Change = Callable[[Pixels], Pixels]
+Rows = pl.DataFrame
+
+SPLICED = {"spliced": FAMILIES["spliced"]}
+UNEVEN = {f"colour-{share}": replace(FAMILIES["spliced"], colour=share) for share in (0.15, 0.85)}
+CROPPED = Delivery(passport_crop=True)
 
 
 def blurred(sigma: float, pixels: Pixels) -> Pixels:
@@ -52,139 +61,151 @@ def random_for(pixels: Pixels) -> np.random.Generator:
 
 
 DISGUISES: dict[str, Change] = {
-    **{f"Blurred, sigma {sigma} px": partial(blurred, sigma) for sigma in (1, 1.5, 2, 3)},
-    **{f"Shrunk to {scale:.0%}": partial(shrunk, scale) for scale in (0.7, 0.5)},
-    **{f"Shrunk to {scale:.0%} and enlarged": partial(enlarged, scale) for scale in (0.5, 0.33)},
-    **{f"Sharpened by {amount:.0%}": partial(sharpen, sigma=2, amount=amount) for amount in (0.8, 1.5)},
-    **{f"Noise, sigma {sigma} of 255": partial(noisy, sigma) for sigma in (5, 10, 20)},
+    "Blurred, sigma 1 px": partial(blurred, 1),
+    "Blurred, sigma 1.5 px": partial(blurred, 1.5),
+    "Shrunk to 70%": partial(shrunk, 0.7),
+    "Shrunk to 50% and enlarged": partial(enlarged, 0.5),
+    "Sharpened by 150%": partial(sharpen, sigma=2, amount=1.5),
+    "Noise, sigma 10 of 255": partial(noisy, 10),
+    "Printed and scanned": scanned,
 }
 
 
-def changed(manifest: Path, rows: pl.DataFrame, change: Change, folder: Path) -> Path:
-    """Write these rows' photos after a change, and return their manifest."""
-    if not (folder / "manifest.csv").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        names = [f"{number}.jpg" for number in range(len(rows))]
-        for name, path in zip(names, rows["path"], strict=True):
-            (folder / name).write_bytes(encode(change(read_photo(manifest.parent / path).pixels), "jpg"))
-        rows.with_columns(path=pl.Series(names)).write_csv(folder / "manifest.csv")
-    return folder / "manifest.csv"
+def read(manifest: Path) -> Rows:
+    rows = pl.read_csv(manifest, infer_schema=False)
+    return rows.with_columns(path=pl.Series([str(manifest.parent / path) for path in rows["path"]]))
 
 
-def made(source: Path, folder: Path, family: str, delivery: Delivery, **plan: object) -> Path:
-    if not (folder / "manifest.csv").exists():
-        families = {family: FAMILIES[family]}
-        synthesize(source, folder, Plan(families=families, delivery=delivery, look_alikes=True, **plan))
-    return folder / "manifest.csv"
+def make(work: Path, name: str, people: Rows, families: Mapping[str, Recipe], **plan: Any) -> Rows:
+    """Return a set of these people's photos and their morphs with look-alikes of one source and sex."""
+    if not (work / name / "manifest.csv").exists():
+        people.write_csv(source := work / f"{name}.csv")
+        plan = {"delivery": CROPPED, "look_alikes": True, "within": ("source", "gender"), "seed": 1} | plan
+        synthesize(source, work / name, Plan(families=families, **plan))
+    return read(work / name / "manifest.csv")
+
+
+def check(work: Path, detector: str, name: str, rows: Rows, change: Change | None = None) -> Rows:
+    """Return the rows with the outcome and score of each photo, perhaps after a change."""
+    file = work / load_detector(detector).identity / f"{name}.csv"
+    if not file.exists():
+        photos = (encode(change(read_photo(path).pixels), "jpg") if change else path for path in rows["path"])
+        results = list(map(Screener(detector=detector).check, photos))
+        file.parent.mkdir(exist_ok=True)
+        rows.with_columns(
+            outcome=pl.Series([each.outcome.value for each in results]),
+            score=pl.Series([each.morph.score for each in results]),
+        ).write_csv(file)
+    return pl.read_csv(file, infer_schema_length=None)
 
 
 def table(header: str, rows: Iterable[Iterable[object]]) -> None:
     print(markdown(header.split(" | "), ([*map(str, row)] for row in rows)), flush=True)
 
 
-def percent(figure: Estimate | None) -> str:
-    return "too few" if figure is None else f"{figure:.1%} ({figure.low:.1%} to {figure.high:.1%})"
+def share(rows: Rows, outcome: str) -> str:
+    count = (rows["outcome"] == outcome).sum()
+    return f"{count} ({count / max(len(rows), 1):.1%})"
 
 
-def shares(rows: pl.DataFrame, *outcomes: str) -> list[str]:
-    return [f"{(rows['outcome'] == outcome).mean():.1%}" for outcome in outcomes]
+def judged(rows: Rows) -> Rows:
+    return rows.filter(pl.col("outcome") != "retake")
 
 
-def read(file: Path) -> pl.DataFrame:
-    return pl.read_csv(file, infer_schema=False)
+def eer(real: Rows, morphs: Rows) -> str:
+    """Of all scores, whatever the photo's quality."""
+    return f"{equal_error_rate(real['score'].drop_nulls(), morphs['score'].drop_nulls()):.1%}"
 
 
-def main(work: Path, detector: str = "morph") -> None:
-    def scored(source: Path, name: str, **options: str) -> Path:
-        score(source, detector, out := work / f"{name}.csv", **options)
-        return out
+def groups(lightness: pl.Series) -> Iterator[tuple[str, pl.Expr]]:
+    source, tone = pl.col("source"), pl.col("skin_lightness")
+    for name in ("US", "Brazil", "Canada", "Nigeria", "Thailand"):
+        yield name, source.str.starts_with(name.lower())
+    for name in ("female", "male"):
+        yield name, pl.col("gender") == name
+    dark, light = lightness.quantile(0.2), lightness.quantile(0.8)
+    yield f"darkest fifth (L* to {dark:.0f})", tone <= dark
+    yield f"lightest fifth (L* from {light:.0f})", tone >= light
 
-    def detection(name: str, file: Path) -> Iterable[list[object]]:
-        rows, rates = read(file), evaluate(file).eer_by_species
-        real = shares(rows.filter(label="bona_fide"), "pass", "review")
-        for species, eer in rates.items():
-            morphs = rows.filter(species=species)
-            yield [name, species, len(morphs), percent(eer), *shares(morphs, "review", "retake"), *real]
 
-    work.mkdir(parents=True, exist_ok=True)
-    london = read(LONDON)
-    neutral = work / "neutral.csv"
-    sitters = london.filter(pl.col("path").str.contains("_neutral"))
-    sitters.with_columns(path=f"{LONDON.parent}/" + pl.col("path")).write_csv(neutral)
-    files = {"London": scored(LONDON, "london")}
-    for kind in ("jpg", "jp2"):
-        chip = Delivery(passport_crop=True, format=kind, kilobytes=15)
-        for people, source, plan in (
-            ("London", neutral, {"within": ("gender",), "count": 102}),
-            ("Portraits", PORTRAITS, {"within": ("source",), "split": "test"}),
-        ):
-            name = f"careful-{people}-{kind}"
-            source = source if people == "London" else judged_portraits(scored(source, "test", split="test"))
-            files[f"{people}, 15 KB {kind}"] = scored(
-                made(source, work / name, "careful", chip, **plan), name
-            )
-    files["London, print and scan"] = scored(changed(LONDON, london, scanned, work / "scan"), "scan")
-    scan = Delivery(passport_crop=True, print_scan=True)
-    scans = made(judged_portraits(work / "test.csv"), work / "scan-test", "spliced", scan, within=("source",))
-    files["Portraits, print and scan"] = scored(scans, "scan-test")
-    table(
-        "People | Family | Morphs | EER | Morphs: review | retake | Real: pass | review",
-        (row for name, file in files.items() for row in detection(name, file)),
+def group_row(name: str, real: Rows, morphs: Rows) -> list[object]:
+    genuine = [len(real), share(real, "retake"), share(judged(real), "review")]
+    return [name, *genuine, len(morphs), share(morphs, "pass"), share(morphs, "retake"), eer(real, morphs)]
+
+
+def attack_potential(work: Path, made: Rows, smiling: Rows) -> Iterator[list[object]]:
+    """The morphs are of neutral photos, and are compared with the smiling ones."""
+    columns = ["path", "label", "species", "subject", "second_subject"]
+    for (family,), morphs in made.filter(label="attack").group_by("species", maintain_order=True):
+        pl.concat([morphs.select(columns), smiling.select(columns)]).write_csv(file := work / "potential.csv")
+        found = vulnerability_of_photos(file, matchers=("sface", "dlib"), workers=1).to_dict()
+        yield [family, len(morphs), *(f"{each:.0%}" for each in found["attack_potential"][0])]
+
+
+def main(corpus: Path, work: Path, detector: str = "morph", potential: bool = True) -> None:
+    (work := work.resolve()).mkdir(parents=True, exist_ok=True)
+    checked = partial(check, work, detector)
+
+    def morphs(name: str, people: Rows, families: Mapping[str, Recipe], **plan: Any) -> Rows:
+        return checked(name, make(work, name, people, families, **plan).filter(label="attack"))
+
+    test = read(corpus.resolve()).filter(split="test")
+    london = read(DATA / "london" / "single.csv").with_columns(source=pl.lit("london"))
+    neutral, smiling = (
+        london.filter(pl.col("path").str.ends_with(f"_{each}.jpg")) for each in ("neutral", "smiling")
     )
-
-    real = dict(read(work / "test.csv").group_by("source", maintain_order=True))
-    real["london",] = read(files["London"]).filter(label="bona_fide")
-    generated = work / "faces.csv"
-    pl.DataFrame({"path": list(map(str, sorted(DATA.glob("generated_faces/*.jpg"))))}).write_csv(generated)
-    real["generated_faces",] = read(scored(generated, "generated"))
-    table("Source | Photos | retake | review", (flagged(name, rows) for (name,), rows in real.items()))
-
-    tools = {
-        "london": (LONDON, london.filter(label="attack").gather_every(2)),
-        "careful": (file := work / "careful-London-jpg" / "manifest.csv", read(file).filter(label="attack")),
-    }
-    disguised = {
-        name: [
-            read(scored(changed(*tools[tool], change, work / f"{tool}-{number}"), f"{tool}-{number}"))
-            for tool in tools
-        ]
-        for number, (name, change) in enumerate(DISGUISES.items())
-    }
-    table(
-        "Morphs of London people | Its own: pass | retake | Careful, 15 KB: pass | retake",
-        (
-            [name, *(x for rows in each for x in shares(rows, "pass", "retake"))]
-            for name, each in disguised.items()
-        ),
-    )
-
-    groups = evaluate(files["London"], by=["gender", "ethnicity"]).groups
-    table(
-        "London | Real photos | Flagged | Morphs | Missed",
-        (
-            [name, rates.bona_fide, percent(rates.bpcer), rates.attacks, percent(rates.apcer)]
-            for grouping in groups.values()
-            for name, rates in grouping.rates.items()
-        ),
-    )
-
-
-def judged_portraits(scores: Path) -> Path:
-    """Morphs of photos that are too poor to judge would only measure the quality limits again."""
-    rows = read(scores).filter(pl.col("outcome") != "retake").select("path", "subject", "source", "split")
-    manifest = scores.with_name("judged.csv")
-    rows.with_columns(path=f"{PORTRAITS.parent}/" + pl.col("path")).write_csv(manifest)
-    return manifest
-
-
-def flagged(name: str, rows: pl.DataFrame) -> list[object]:
-    retakes, reviews = ((rows["outcome"] == outcome).sum() for outcome in ("retake", "review"))
-    return [
-        name,
-        len(rows),
-        retakes,
-        f"{reviews} ({reviews / max(len(rows) - retakes, 1):.1%} of those judged)",
+    real, spliced = checked("test", test), morphs("spliced", test, SPLICED)
+    theirs, ours = checked("london", london), morphs("london-spliced", neutral, SPLICED | UNEVEN)
+    london_real = theirs.filter(label="bona_fide")
+    by_group = [
+        group_row(name, real.filter(member), spliced.filter(member))
+        for name, member in groups(real["skin_lightness"])
     ]
+    by_group += [
+        group_row(
+            f"London, {sex}", london_real.filter(gender=sex), ours.filter(gender=sex, species="spliced")
+        )
+        for sex in ("female", "male")
+    ]
+    table("Group | Genuine | retake | review, of those judged | Morphs | pass | retake | EER", by_group)
+
+    half, latent = test.gather_every(2), {"latent": FAMILIES["latent"]}
+    kinds = [
+        ("London, other tools", london_real, theirs.filter(label="attack")),
+        ("London", london_real, ours.filter(pl.col("species") != "spliced")),
+        ("Portraits", real, morphs("uneven", half, UNEVEN, count=100)),
+    ]
+    for people, rows, count in (("London", neutral, 51), ("Portraits", half, 120)):
+        for kind in ("jpg", "jp2"):
+            name, chip = f"careful-{people}-{kind}", replace(CROPPED, format=kind, kilobytes=15)
+            made = make(work, name, rows, {"careful": FAMILIES["careful"]}, delivery=chip, count=count)
+            first = made.filter(
+                pl.col("first_photo").is_in(made.filter(label="attack")["first_photo"].implode())
+            )
+            both = checked(name, first)
+            kinds.append(
+                (f"{people}, 15 KB {kind}", both.filter(label="bona_fide"), both.filter(label="attack"))
+            )
+    families = make(work, "families", neutral, FAMILIES, count=12)
+    kinds.append(("London", london_real, checked("london-latent", families.filter(species="latent"))))
+    kinds.append(("Portraits", real, morphs("latent", half, latent, count=10)))
+    table(
+        "People | Family | Morphs | pass | retake | EER",
+        (
+            [people, family, len(rows), share(rows, "pass"), share(rows, "retake"), eer(genuine, rows)]
+            for people, genuine, attacks in kinds
+            for (family,), rows in attacks.group_by("species", maintain_order=True)
+        ),
+    )
+
+    some = london.filter(label="attack").gather_every(4)
+    disguised = {name: checked(f"disguise-{n}", some, DISGUISES[name]) for n, name in enumerate(DISGUISES)}
+    table(
+        "Disguise | Morphs | pass | retake",
+        ([name, len(rows), share(rows, "pass"), share(rows, "retake")] for name, rows in disguised.items()),
+    )
+    if potential:
+        table("Family | Morphs | Either matcher | Both", attack_potential(work, families, smiling))
 
 
 if __name__ == "__main__":
