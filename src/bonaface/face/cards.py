@@ -93,7 +93,8 @@ def _evened(grey: Pixels) -> Pixels:
     values = cv2.GaussianBlur(grey, (0, 0), 0.8).astype(np.float32)
     values -= soften(values, _FACE_SIDE / 4)
     values /= soften(np.abs(values), _FACE_SIDE / 8) + 3
-    return cv2.cvtColor(cv2.convertScaleAbs(np.tanh(values / 2.5), alpha=120, beta=135), cv2.COLOR_GRAY2RGB)
+    evened: Pixels = cv2.convertScaleAbs(np.tanh(values / 2.5), alpha=120, beta=135)
+    return cv2.cvtColor(evened, cv2.COLOR_GRAY2RGB)
 
 
 def _faces(view: Pixels, known: Region) -> list[Portrait]:

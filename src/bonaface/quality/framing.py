@@ -41,4 +41,4 @@ def _bar(lines: Pixels, limit: float) -> int:
 
 def frame_size(portrait: Portrait) -> float:
     """The picture's longer side without bars, in faces."""
-    return max(without_bars(portrait).pixels.shape[:2]) / region_of(portrait.landmarks).side
+    return float(max(without_bars(portrait).pixels.shape[:2]) / region_of(portrait.landmarks).side)

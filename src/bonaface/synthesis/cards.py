@@ -32,7 +32,7 @@ def print_card(
     _write(card, "SPECIMEN  IDENTITY CARD", (420, 110), 2, random.uniform(0, 120, 3))
     for row in range(6):
         _write(card, _word(random, 14).lower(), (530, 230 + row * 120), 0.8, (40, 50, 130))
-        _write(card, _word(random, random.integers(6, 14)), (530, 280 + row * 120), 1.4, (25, 25, 25))
+        _write(card, _word(random, int(random.integers(6, 14))), (530, 280 + row * 120), 1.4, (25, 25, 25))
     _inlay(card, holder, _PORTRAIT_CORNER, 1, 1, grey=design.grey)
     if ghost:
         corner = (_WIDTH - 50 - round(_PORTRAIT.width * design.ghost_size), 300)
@@ -51,7 +51,15 @@ def overprint(pixels: Floats, eye_distance: float, opacity: float, random: np.ra
         )
         tops = np.arange(-width, height + width, gap)
         curves = [np.column_stack([x, top + slope * x + wave * eye_distance]) * 8 for top in tops]
-        cv2.polylines(lines, np.int32(curves), False, 255, max(round(eye_distance / 90), 1), cv2.LINE_AA, 3)
+        cv2.polylines(
+            lines,
+            list(np.array(curves, np.int32)),
+            False,
+            255,
+            max(round(eye_distance / 90), 1),
+            cv2.LINE_AA,
+            3,
+        )
     alpha = lines.astype(np.float32) * (opacity / 255)
     ink = np.full(pixels.shape, random.uniform(70, 220, 3), np.float32)
     return cv2.convertScaleAbs(cv2.blendLinear(ink, pixels.astype(np.float32), alpha, 1 - alpha))

@@ -77,14 +77,15 @@ class Canvas:
             self.skin,
             *self.random.uniform(0, 255, (2, 3)),
         ]
-        chosen = usual[self.random.integers(len(usual))] * self.random.normal(1, 0.04, 3)
+        chosen = np.asarray(usual[self.random.integers(len(usual))]) * self.random.normal(1, 0.04, 3)
         return np.asarray(chosen * self.between(0.7, 1.1), np.float32)
 
     def cloth(self) -> Floats:
         """Real clothing, or plain, striped or printed cloth, with folds."""
         if self.chance(0.25):
-            scrap = np.rot90(self.scraps[self.random.integers(len(self.scraps))], self.random.integers(4))
-            return cv2.resize(scrap, SHAPE[::-1]).astype(np.float32)
+            scrap = self.scraps[int(self.random.integers(len(self.scraps)))]
+            scrap = np.rot90(scrap, int(self.random.integers(4)))
+            return np.asarray(cv2.resize(scrap, SHAPE[::-1]), np.float32)
         cloth = tinted(1 + self.grain(60, self.between(6, 50)) * self.between(0, 0.1), self.colour())
         if self.chance(0.3):
             size = self.between(2, 14)
@@ -136,4 +137,4 @@ def stroked(*lines: Points, width: float, closed: bool = False) -> Floats:
 
 
 def _fixed_point(points: Points) -> Points:
-    return np.round(np.asarray(points) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.asarray(np.round(points * 2**_SUBPIXEL_BITS), np.int32)

@@ -134,7 +134,7 @@ def _photograph(view: Floats, canvas: Canvas) -> Pixels:
     elif chance(0.25):
         view = view + (view - blur(view, 1.2)) * between(0.3, 1.5)
     if chance(0.4):
-        view += random.standard_normal(grey.shape, np.float32)[..., None] * between(1, 8)
+        view += random.standard_normal((VIEW.height, VIEW.width, 1), np.float32) * between(1, 8)
     pixels = view.clip(0, 255).astype(np.uint8)
     if chance(0.15):  # The smoothing of a beauty filter, or of a phone in the dark.
         pixels = cv2.bilateralFilter(pixels, 5, between(15, 50), 3)

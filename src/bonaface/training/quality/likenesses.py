@@ -126,7 +126,7 @@ def rendered_figure(canvas: Canvas) -> None:
     """A figure of an animated film: the photo, smoothed, with far larger eyes."""
     canvas.pixels = cv2.bilateralFilter(canvas.pixels, 7, canvas.between(25, 60), 4)
     resize_eyes(canvas, canvas.between(0.55, 0.65), canvas.between(0.68, 0.78))
-    canvas.pixels += (canvas.pixels - blur(canvas.pixels, 1.5)) * canvas.between(0.5, 1.5)
+    canvas.pixels = canvas.pixels + (canvas.pixels - blur(canvas.pixels, 1.5)) * canvas.between(0.5, 1.5)
 
 
 def cartoon(canvas: Canvas) -> None:

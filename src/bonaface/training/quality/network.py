@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.quality.visibility import OUTPUTS, VIEW
-from bonaface.training.networks import export_onnx, resume, save_checkpoint
+from bonaface.training.networks import Stateful, export_onnx, resume, save_checkpoint
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 BATCH = 32
@@ -60,12 +60,12 @@ class CoverNetwork(nn.Module):
 def fit(example: Example, steps: int, checkpoint: Path) -> CoverNetwork:
     """Train on `steps` batches of fresh examples, going on from `checkpoint` if it exists."""
     torch.manual_seed(0)
-    network = CoverNetwork().to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network = CoverNetwork().to(memory_format=torch.channels_last).train()
     network.imagenet.eval()
     learning = [each for each in network.parameters() if each.requires_grad]
     optimiser = torch.optim.AdamW(learning, weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1.2e-3, total_steps=steps, pct_start=0.1)
-    parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
+    parts: dict[str, Stateful] = {"network": network, "optimiser": optimiser, "schedule": schedule}
     losses = []
     for step in range(resume(checkpoint, str(steps), parts), steps):
         random = np.random.default_rng(step)
@@ -84,7 +84,7 @@ def fit(example: Example, steps: int, checkpoint: Path) -> CoverNetwork:
         if (step + 1) % 100 == 0 or step + 1 == steps:
             save_checkpoint(checkpoint, step + 1, str(steps), parts)
             print(f"step {step + 1} of {steps}: loss {np.mean(losses[-100:]):.4f}", flush=True)
-    return network.eval()  # type: ignore[no-any-return]
+    return network.eval()
 
 
 class _Shipped(nn.Module):

@@ -35,7 +35,7 @@ def fit_regressions(paths: Sequence[Path], faces: Sequence[Portrait]) -> dict[st
     squeezed = {
         found: np.log(width)
         for width in widths
-        if (found := _at_width(faces[random.integers(len(faces))], width))
+        if (found := _at_width(faces[int(random.integers(len(faces)))], width))
     }
     return {
         "expression_neutrality": _fit(LogisticRegression(C=0.1), list(labelled), expressions == "neutral"),
