@@ -174,7 +174,7 @@ def dim(split):
     for source in ("us_official", "nigeria"):
         real = people(split, source, 24)
         morphs = [morph(real[place], real[place - 1]) for place in range(len(real))]
-        for gain in (1, 0.5, 0.33, 0.22, 0.15):
+        for gain in (1, 0.25, 0.17, 0.11):
             groups = [
                 [Portrait(defects.dimmed(f, random, gain), f.landmarks, presence=25) for f in faces]
                 for faces in (real, morphs)
