@@ -12,7 +12,7 @@ import typer
 
 from bonaface.errors import BonafaceError
 from bonaface.files import writing
-from bonaface.terminal import printable as printable
+from bonaface.terminal import printable
 
 Item = TypeVar("Item")
 

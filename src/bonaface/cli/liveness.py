@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from bonaface.cli import batches, options
-from bonaface.cli.display import printable
+from bonaface.terminal import printable
 
 
 def register(app: typer.Typer) -> None:
