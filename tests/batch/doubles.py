@@ -34,6 +34,13 @@ def crash_once(marker):
     return "survived"
 
 
+def fetch_and_act(weights, word):
+    from bonaface.models import fetching, store
+
+    fetching.CATALOGUE = [weights]
+    return store.read_converted(weights, bytes.upper), act(word)
+
+
 def read(item):
     """Notes each call in calls.log, beside the file."""
     path = Path(item.path)

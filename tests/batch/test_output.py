@@ -247,7 +247,6 @@ def test_settings_follow_the_content_of_any_model_that_an_option_names(tmp_path)
 def job(tmp_path, monkeypatch):
     """Write these files and run. Return the files that were worked on, the rows, and the notes."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bonaface.batch.jobs.fetch_face_models", None)
     Path("in").mkdir()
 
     def run(inputs=("in",), **files):

@@ -17,7 +17,6 @@ from PIL import Image
 import bonaface
 from benchmarks.samples import FORMATS, VIDEO_CODECS, encode_video
 from bonaface.batch import Worker
-from bonaface.batch.jobs import fetch_face_models
 from bonaface.errors import InputError
 
 MEMORY_CAP = 2 * 2**30
@@ -51,7 +50,6 @@ def mutate(content, dice, pieces=EXTREMES):
 
 def cap_memory():
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-    fetch_face_models()
 
 
 def judge(kind, content):

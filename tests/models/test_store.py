@@ -1,6 +1,7 @@
 import bz2
 import os
 import threading
+import time
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -8,17 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from bonaface.errors import ModelError
+from bonaface.batch import Worker
+from bonaface.errors import InputError, ModelError
 from bonaface.models import fetching
 from bonaface.models.card import SHIPPED, sha256
 from bonaface.models.catalogue import DLIB, IRIS, SFACE
 from bonaface.models.store import models_folder, read_converted, read_weights
+from tests.batch.doubles import fetch_and_act
 
 CONTENT = b"weights" * 1000
 
 
 class RangeHandler(SimpleHTTPRequestHandler):
     def do_GET(self):
+        time.sleep(float(self.path.partition("?wait=")[2] or 0))
         if self.path != "/large" or "Range" not in self.headers:
             return super().do_GET()
         first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
@@ -103,6 +107,15 @@ def test_a_conversion_is_kept_and_a_damaged_one_is_made_again(served):
     kept.write_bytes(CONTENT.upper()[:-1])
     assert read_converted(served, bytes.upper) == CONTENT.upper() == kept.read_bytes()
     assert read_converted(served, bytes.title, version=2) == CONTENT.title()
+
+
+def test_a_slow_download_does_not_count_against_a_time_limit_and_a_hang_after_it_does(served):
+    slow = replace(served, location=f"{served.location}?wait=2.5")
+    with Worker(partial(fetch_and_act, served, "imports")) as worker:
+        answer = worker.call(fetch_and_act, replace(slow, name="slow", file="slow"), "a", timeout_s=2)
+        assert answer == (CONTENT.upper(), "A")
+        with pytest.raises(InputError, match="within the limit of 1 seconds"):
+            worker.call(fetch_and_act, replace(served, name="other", file="other"), "hang", timeout_s=1)
 
 
 def test_a_pip_in_the_current_folder_is_not_run(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bonaface.batch.inputs import Location, find_inputs
-from bonaface.batch.jobs import fetch_face_models, time_limit
+from bonaface.batch.jobs import time_limit
 from bonaface.batch.mapping import ordered_map
 from bonaface.batch.screening import check_input, failure
 from bonaface.errors import UsageError
@@ -50,7 +50,6 @@ def check_many(
         workers=workers,
         cluster=cluster,
         timeout_s=time_limit,
-        prepare=fetch_face_models,
         survive_bugs=True,
     )
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.batch.inputs import Input, find_inputs, is_table
-from bonaface.batch.jobs import fetch_face_models
 from bonaface.batch.mapping import ordered_map
 from bonaface.datasets.manifests import open_manifest
 from bonaface.errors import InputError, TableError
@@ -86,7 +85,6 @@ def enrol(
         on_failure=lambda request, cause: Enrolment(request[0], "error", cause),
         workers=workers,
         cluster=cluster,
-        prepare=partial(_prepare, profile),
         survive_bugs=True,
     )
     waiting: list[Enrolment] = []
@@ -156,11 +154,6 @@ def _applicant(item: Input, shared: str | None, *, listed: bool) -> Applicant:
     elif len(subject) > LONGEST_SUBJECT:
         fault = f"Its subject is longer than {LONGEST_SUBJECT} characters."
     return Applicant(item.path, subject, item.fault or fault, named_by_file=not given)
-
-
-def _prepare(profile: Profile) -> None:
-    fetch_face_models()
-    load_matcher(profile.matcher)
 
 
 def _look_at(profile: Profile, request: tuple[Applicant, set[bytes]]) -> Enrolment:

@@ -41,7 +41,7 @@ def run_job(
     def limit(item: Item) -> float:
         return timeout_s or time_limit(item)
 
-    run = partial(ordered_map, workers=workers, cluster=cluster, prepare=fetch_face_models, survive_bugs=True)
+    run = partial(ordered_map, workers=workers, cluster=cluster, survive_bugs=True)
     if output is None:
         yield from run(function, items, on_failure=on_failure, timeout_s=limit)
         return
@@ -72,14 +72,6 @@ def run_job(
 def time_limit(item: HasFiles) -> float:
     """The seconds that an input may take: more if it has a live capture, which may be a video."""
     return VIDEO_TIMEOUT_S if item.live else TIMEOUT_S
-
-
-def fetch_face_models() -> None:
-    """Fetch the face models now, so that a first download does not count against a photo's time limit."""
-    from bonaface.models.catalogue import NEAR_FACES
-    from bonaface.models.store import read_weights
-
-    read_weights(NEAR_FACES)  # One archive holds them all.
 
 
 def _key(item: HasFiles, folder: str) -> str:

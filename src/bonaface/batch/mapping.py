@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from bonaface.batch.pools import Task, dask_pool, default_workers, local_pool
-from bonaface.batch.worker import TIMEOUT_S, InternalError, Preparation
+from bonaface.batch.worker import TIMEOUT_S, InternalError
 from bonaface.errors import BonafaceError, InputError
 
 Item = TypeVar("Item")
@@ -21,7 +21,6 @@ def ordered_map(
     workers: int | None = None,
     cluster: str | None = None,
     timeout_s: float | Callable[[Item], float] = TIMEOUT_S,
-    prepare: Preparation = None,
     survive_bugs: bool = False,
 ) -> Generator[Answer, None, None]:
     """Yield `function(item)` for each item, in order, from worker processes here or on a Dask `cluster`.
@@ -29,7 +28,7 @@ def ordered_map(
     An item that raises `InputError`, crashes its worker or hangs gives `on_failure(item, cause)`. The errors
     of a broken set-up, such as `ModelError`, end the run. So does an `InternalError`, unless `survive_bugs`
     sends it to `on_failure` too: that is for callers who show each cause, and never blame it on the item.
-    `function` and `prepare` are as for `Worker`. By default there is one worker per core, four at most.
+    `function` is as for `Worker`. By default there is one worker per core, four at most.
     """
     waiting: deque[tuple[list[Item], Callable[[], list[Any]]]] = deque()
 
@@ -44,9 +43,7 @@ def ordered_map(
 
     limit = timeout_s if callable(timeout_s) else lambda _: timeout_s
     remaining, sent = iter(items), 0
-    with (
-        dask_pool(cluster, prepare) if cluster else local_pool(workers or default_workers(), prepare) as pool
-    ):
+    with dask_pool(cluster) if cluster else local_pool(workers or default_workers()) as pool:
         fault = None
         while fault is None:
             group: list[Item] = []

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bonaface.batch.release import release
-from bonaface.batch.worker import InternalError, Preparation, Worker, WorkerPool
+from bonaface.batch.worker import InternalError, Worker, WorkerPool
 from bonaface.errors import InputError, UsageError, require
 
 _MOST_DEFAULT_WORKERS = 4
@@ -52,13 +52,13 @@ def default_workers() -> int:
 
 
 @contextmanager
-def local_pool(size: int, prepare: Preparation) -> Iterator[Pool]:
-    with closing(WorkerPool(size, prepare)) as workers:
+def local_pool(size: int) -> Iterator[Pool]:
+    with closing(WorkerPool(size)) as workers:
         yield Pool(lambda task: workers.submit(task.run).result, lambda _: 1, lambda: 16 * size)
 
 
 @contextmanager
-def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
+def dask_pool(address: str) -> Iterator[Pool]:
     """Tasks carry paths, not photos: every node must see the files where this machine does."""
     require("distributed", extra="cluster")
     import distributed
@@ -68,7 +68,7 @@ def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
         client = distributed.Client(address, timeout=_CLUSTER_PATIENCE_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"No Dask scheduler answers at {address}: {error}") from error
-    run = partial(_run_on_node, prepare=prepare, folder=str(Path.cwd()), expected=release())
+    run = partial(_run_on_node, folder=str(Path.cwd()), expected=release())
 
     @lru_cache(maxsize=1)
     def count_threads(_period: float) -> int:
@@ -95,7 +95,7 @@ def dask_pool(address: str, prepare: Preparation) -> Iterator[Pool]:
 _node = threading.local()
 
 
-def _run_on_node(task: Task, *, prepare: Preparation, folder: str, expected: str) -> list[Any]:
+def _run_on_node(task: Task, *, folder: str, expected: str) -> list[Any]:
     """Each of Dask's threads keeps a worker process, so a bad file never takes a Dask worker down."""
     if release() != expected:
         raise UsageError("A node of the cluster has another release of bonaface, or other models.")
@@ -103,6 +103,6 @@ def _run_on_node(task: Task, *, prepare: Preparation, folder: str, expected: str
         if hasattr(_node, "worker"):
             _node.worker.close()
         # Relative paths must never be looked up in whatever folder Dask was started in.
-        _node.worker = Worker(prepare, folder=folder if Path(folder).is_dir() else os.sep)
+        _node.worker = Worker(folder=folder if Path(folder).is_dir() else os.sep)
         _node.folder = folder
     return task.run(_node.worker)

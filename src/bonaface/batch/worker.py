@@ -12,21 +12,23 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
+from contextlib import contextmanager, suppress
+from enum import Enum, auto
+from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar, cast
+from typing import IO, Any, Self, TypeVar, cast
 
 from bonaface.errors import BonafaceError, InputError, UsageError
+from bonaface.models.first_use import pause
 
 Answer = TypeVar("Answer")
 Preparation = Callable[[], object] | None
 
 TIMEOUT_S = 60.0
-_START_TIMEOUT_S = 1200.0  # A first start may have to fetch models.
+_START_TIMEOUT_S = 300.0
 _ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 # Ctrl-C is for the parent to act on.
 _START = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); import {__name__} as w; w.serve()"
@@ -38,6 +40,13 @@ class CrashError(InputError):
 
 class InternalError(BonafaceError):
     """The worker's code raised an exception that it was not meant to: a bug, and no fault of the input."""
+
+
+class _Clock(Enum):
+    """What a worker sends before its answer, around the fetching of a model."""
+
+    STOP = auto()
+    START = auto()
 
 
 class Worker:
@@ -59,7 +68,7 @@ class Worker:
         """Return `function(*arguments)`. The function must be importable, or a `partial` of one that is.
 
         A `BonafaceError` is raised again here. A crash or a hang is an `InputError`, and any other exception
-        an `InternalError`.
+        an `InternalError`. The time limit starts afresh after a model has been fetched.
         """
         try:
             return cast(Answer, self._attempt(function, arguments, timeout_s))
@@ -113,13 +122,20 @@ class Worker:
             late.set()
             process.kill()
 
-        alarm = threading.Timer(limit, give_up)
-        alarm.daemon = True
-        alarm.start()
+        def set_alarm() -> threading.Timer:
+            timer = threading.Timer(limit, give_up)
+            timer.daemon = True
+            timer.start()
+            return timer
+
+        alarm = set_alarm()
         try:
             process.stdin.write(request)
             process.stdin.flush()
-            answer = pickle.load(process.stdout)
+            while isinstance(answer := pickle.load(process.stdout), _Clock):
+                alarm.cancel()
+                if answer is _Clock.START:
+                    alarm = set_alarm()
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             self._stop()
             if late.is_set():
@@ -147,7 +163,7 @@ class Worker:
 class WorkerPool:
     """`size` workers, which take tasks in the order in which they come."""
 
-    def __init__(self, size: int, prepare: Preparation) -> None:
+    def __init__(self, size: int, prepare: Preparation = None) -> None:
         self._threads = ThreadPoolExecutor(size)
         self._workers = [Worker(prepare) for _ in range(size)]
         self._idle: SimpleQueue[Worker] = SimpleQueue()
@@ -193,17 +209,33 @@ def serve() -> None:
             try:
                 function, arguments, limit = pickle.load(sys.stdin.buffer)
             except (AttributeError, ImportError) as error:
-                answers.write(pickle.dumps(UsageError(f"A worker cannot load the job: {error}")))
-                answers.flush()
+                _send(answers, pickle.dumps(UsageError(f"A worker cannot load the job: {error}")))
                 break
             # Ends a hung worker whose parent is no longer there to do so.
-            faulthandler.dump_traceback_later(limit + 5, exit=True, file=nowhere)
+            set_alarm = partial(faulthandler.dump_traceback_later, limit + 5, exit=True, file=nowhere)
+            pause.set(partial(_clocks_stopped, answers, set_alarm))
+            set_alarm()
             answer = _answer(function, arguments)
             faulthandler.cancel_dump_traceback_later()
-            answers.write(answer)
-            answers.flush()
+            _send(answers, answer)
             del arguments, answer  # No face stays in memory while the worker waits.
     os._exit(0)
+
+
+def _send(answers: IO[bytes], message: bytes) -> None:
+    answers.write(message)
+    answers.flush()
+
+
+@contextmanager
+def _clocks_stopped(answers: IO[bytes], set_alarm: Callable[[], None]) -> Iterator[None]:
+    faulthandler.cancel_dump_traceback_later()
+    _send(answers, pickle.dumps(_Clock.STOP))
+    try:
+        yield
+    finally:
+        _send(answers, pickle.dumps(_Clock.START))
+        set_alarm()
 
 
 def _answer(function: Callable[..., object], arguments: tuple[Any, ...]) -> bytes:

@@ -8,8 +8,6 @@ import typer
 from bonaface.cli import options
 from bonaface.errors import InputError
 
-_TIMEOUT_S = 300  # A first run also fetches the matcher.
-
 
 def register(app: typer.Typer) -> None:
     app.command()(compare)
@@ -31,16 +29,13 @@ def compare(
     different people or a photo that needs a retake, and 2 after an error.
     """
     from bonaface.batch import Worker
-    from bonaface.batch.jobs import fetch_face_models
     from bonaface.cli.display import show_results
     from bonaface.results import Outcome, Result
     from bonaface.screening.screener import Screener
 
-    with Worker(fetch_face_models) as worker:
+    with Worker() as worker:
         try:
-            result = worker.call(
-                partial(Screener(profile).compare, first, second, matcher=matcher), timeout_s=_TIMEOUT_S
-            )
+            result = worker.call(partial(Screener(profile).compare, first, second, matcher=matcher))
         except InputError as error:
             result = Result(outcome=Outcome.ERROR, reasons=(str(error),))
     raise typer.Exit(show_results([result.to_dict()], as_json=as_json))

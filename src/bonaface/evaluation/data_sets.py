@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from bonaface.batch import ordered_map
 from bonaface.batch.captures import find_captures
 from bonaface.batch.inputs import iter_judged
-from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
+from bonaface.batch.jobs import VIDEO_TIMEOUT_S
 from bonaface.datasets import Entry, iter_manifest, labels, layouts, split_name
 from bonaface.datasets.manifests import open_manifest
 from bonaface.errors import InputError, UsageError
@@ -88,7 +88,6 @@ def map_photos(
         on_failure=lambda _, cause: cause,
         workers=workers,
         timeout_s=VIDEO_TIMEOUT_S,
-        prepare=fetch_face_models,
     )
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from bonaface.arrays import Floats
 from bonaface.batch import ordered_map
-from bonaface.batch.jobs import fetch_face_models
 from bonaface.datasets import Entry
 from bonaface.datasets.manifests import locate
 from bonaface.errors import InputError, TableError, UsageError
@@ -60,7 +59,6 @@ def vulnerability_of_photos(
         paths,
         on_failure=lambda _, cause: cause,
         workers=workers,
-        prepare=fetch_face_models,
     )
     found = dict(zip(paths, progress(answers, lambda: paths), strict=True))
     failed = {str(path): cause for path, cause in found.items() if isinstance(cause, str)}

@@ -9,6 +9,7 @@ from bonaface.errors import BonafaceError
 from bonaface.files import locked, write_atomically
 from bonaface.models.card import read_checked, sha256
 from bonaface.models.catalogue import Weights
+from bonaface.models.first_use import first_use
 
 
 def models_folder() -> Path:
@@ -25,7 +26,7 @@ def read_weights(weights: Weights) -> bytes:
     if not path.exists():
         from bonaface.models.fetching import fetch
 
-        with locked(path.parent / ".fetching"):  # Workers that start together download once.
+        with first_use(), locked(path.parent / ".fetching"):  # Workers that start together download once.
             if not path.exists():
                 fetch(weights, path.parent)
     return read_checked(path, weights.sha256, remedy="Run 'bonaface models fetch' to replace it.")
@@ -50,7 +51,7 @@ def read_converted(weights: Weights, convert: Callable[[bytes], bytes], *, versi
 
     if content := kept():
         return content
-    with ExitStack() as held:
+    with first_use(), ExitStack() as held:
         # A read-only models folder only costs the conversion each time.
         with suppress(OSError, BonafaceError):
             held.enter_context(locked(folder / ".converting"))

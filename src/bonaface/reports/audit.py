@@ -5,7 +5,6 @@ from pathlib import Path
 
 from bonaface.batch import ordered_map
 from bonaface.batch.enrolling import digest_of
-from bonaface.batch.jobs import fetch_face_models
 from bonaface.face import align
 from bonaface.face.cards import read_card
 from bonaface.register.audit import Kind, Lead
@@ -28,9 +27,7 @@ def write_audit(path: Path, leads: Sequence[Lead], *, workers: int | None = None
     groups = {title: [lead for lead in leads if lead.kind is kind] for kind, title in _TITLES.items()}
     shown = (lead for group in groups.values() for lead in group[:MAX_SHOWN])
     photos = list({photo for lead in shown for photo in lead.photos})
-    faces = ordered_map(
-        _face_uri, photos, on_failure=lambda *_: None, workers=workers, prepare=fetch_face_models
-    )
+    faces = ordered_map(_face_uri, photos, on_failure=lambda *_: None, workers=workers)
     pictures = dict(zip(photos, faces, strict=True))
     write_report(path, "audit.html", title="Register audit", groups=groups, most=MAX_SHOWN, pictures=pictures)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
+from bonaface.batch.jobs import VIDEO_TIMEOUT_S
 from bonaface.batch.worker import TIMEOUT_S
 from bonaface.reports.measures import in_words
 from bonaface.results import Outcome, Result
@@ -87,7 +87,6 @@ def prepare(screener: Screener) -> None:
     """Load what the single-photo check needs. Without a register, that must work with no matcher."""
     import numpy as np
 
-    fetch_face_models()
     screener.check(np.zeros((256, 256, 3), np.uint8))
 
 

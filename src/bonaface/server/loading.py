@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bonaface.batch import Input, Record, ordered_map
 from bonaface.batch.inputs import files_of
-from bonaface.batch.jobs import fetch_face_models, time_limit
+from bonaface.batch.jobs import time_limit
 from bonaface.batch.screening import check_input
 from bonaface.errors import InputError
 from bonaface.files import content_digest
@@ -47,7 +47,6 @@ def load(
         on_failure=lambda item, cause: on_fault(f"Not put in the queue: {item.path}: {cause}"),
         workers=workers,
         timeout_s=time_limit,
-        prepare=fetch_face_models,
         survive_bugs=True,
     )
     added = 0

@@ -11,7 +11,7 @@ from bonaface.arrays import Floats
 from bonaface.batch import ordered_map
 from bonaface.batch.captures import find_captures
 from bonaface.batch.inputs import is_table, judged_capture
-from bonaface.batch.jobs import VIDEO_TIMEOUT_S, fetch_face_models
+from bonaface.batch.jobs import VIDEO_TIMEOUT_S
 from bonaface.datasets import Entry, iter_manifest
 from bonaface.detectors.appearance import encoder, one_class
 from bonaface.detectors.appearance.camera_model import CameraCard, Features, features_of, score_of
@@ -57,7 +57,6 @@ def fit_site(
             on_failure=lambda _, cause: cause,
             workers=workers,
             timeout_s=VIDEO_TIMEOUT_S,
-            prepare=fetch_face_models,
         )
     )
     causes = Counter(each for each in answers if isinstance(each, str))
