@@ -42,3 +42,8 @@ def require(*modules: str, extra: str) -> None:
         raise UsageError(
             f"This needs {', '.join(missing)}, from the '{extra}' extra. Run: pip install {packages}"
         )
+
+
+def require_analysis() -> None:
+    """For the jobs that measure, plot or fit. Screening needs none of these, which fill 450 MB."""
+    require("matplotlib", "polars", "scipy", "sklearn", extra="analysis")

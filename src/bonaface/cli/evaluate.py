@@ -9,7 +9,7 @@ from bonaface.cli import batches
 from bonaface.cli.display import with_progress
 from bonaface.cli.figures import Export, check_outputs, print_notes, print_sheets, rate, tell
 from bonaface.cli.options import Json, Report, Seed
-from bonaface.errors import TableError, UsageError
+from bonaface.errors import TableError, UsageError, require_analysis
 from bonaface.evaluation.choices import Criterion, HigherIs, Terms
 from bonaface.terminal import printable
 
@@ -74,6 +74,7 @@ def evaluate(
 
     With several files of the same inputs, each further detector is tested against the first.
     """
+    require_analysis()
     import json
 
     from bonaface.datasets.scores import read_score_lists

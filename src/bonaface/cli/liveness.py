@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from bonaface.cli import batches, options
+from bonaface.errors import require_analysis
 from bonaface.terminal import printable
 
 
@@ -81,6 +82,7 @@ def fit_camera(
 
     The new profile is --profile with the model added. Rows that a manifest labels as attacks are left out.
     """
+    require_analysis()
     from bonaface.training.liveness.camera import PROFILE_FILE, fit_site
 
     summary = fit_site(

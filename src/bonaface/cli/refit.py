@@ -7,6 +7,7 @@ import typer
 
 from bonaface.cli import options
 from bonaface.cli.figures import rate, tell
+from bonaface.errors import require_analysis
 
 
 def register(app: typer.Typer) -> None:
@@ -43,6 +44,7 @@ def refit(
     seed: options.Seed = 0,
 ) -> None:
     """Fit the match threshold and the differential detectors, for another matcher or your own pairs."""
+    require_analysis()
     from tempfile import TemporaryDirectory
 
     from bonaface.training.differential import refit as fitting

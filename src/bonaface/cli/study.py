@@ -14,7 +14,7 @@ from bonaface.cli.display import with_progress
 from bonaface.cli.figures import Export, check_outputs, print_notes, print_sheets, tell
 from bonaface.cli.listening import AllowHttp, Certificate, Host, Key, Port, Token
 from bonaface.cli.options import Json, Report, Seed
-from bonaface.errors import require
+from bonaface.errors import require, require_analysis
 
 if TYPE_CHECKING:
     from bonaface.reports.sheets import Sheet
@@ -73,6 +73,7 @@ def build(
     seed: Seed = 0,
 ) -> None:
     """Make a study's trials from your photos."""
+    require_analysis()
     from bonaface.study.building import build_study
     from bonaface.study.people import Selection
     from bonaface.study.wording import WORDING_FILE
@@ -138,6 +139,7 @@ def analyse(
     export: Export = None,
 ) -> None:
     """Give AUCs with the mixed ANOVA and the study's power, or with the gain from training."""
+    require_analysis()
     from bonaface.study.analysis import analyse_study
     from bonaface.study.sheets import sheets
 
@@ -165,6 +167,7 @@ def analyse(
 
 def match(folder: Folder = Path("study"), matcher: Matcher = None, as_json: Json = False) -> None:
     """Give the matcher's AUC on a study's pairs, before anyone has answered."""
+    require_analysis()
     from bonaface.study.folder import read_study
     from bonaface.study.matcher_scores import match_study
     from bonaface.study.sheets import matcher_sheet
@@ -187,6 +190,7 @@ def power(
     as_json: Json = False,
 ) -> None:
     """Estimate by simulation how often a planned study would find an other-group effect."""
+    require_analysis()
     from bonaface.study.sheets import power_sheet
     from bonaface.study.simulation import estimate_power
 
@@ -208,6 +212,7 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Write simulated answers, labelled as such, to try the analysis on."""
+    require_analysis()
     from bonaface.study.simulation import write_simulated
 
     names = list(dict.fromkeys(group or "AB"))

@@ -9,7 +9,7 @@ import typer
 from bonaface.cli.batches import IgnoreColumn
 from bonaface.cli.figures import rate, tell
 from bonaface.cli.options import Seed
-from bonaface.errors import require
+from bonaface.errors import require, require_analysis
 from bonaface.files import check_output
 from bonaface.terminal import printable
 
@@ -95,6 +95,7 @@ def train(
     ] = False,
 ) -> None:
     """Train a published detector, for score --detector DIR and check --detector DIR."""
+    require_analysis()
     from bonaface.training import baselines
     from bonaface.training.baselines.score_files import summary
 

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bonaface.errors import require_analysis
+
 if TYPE_CHECKING:
     from bonaface.evaluation.calibration import calibrate
     from bonaface.evaluation.error_rates import evaluate
@@ -37,4 +39,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in ("evaluate", "paired_test"):
+        require_analysis()
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

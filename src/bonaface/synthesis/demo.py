@@ -11,7 +11,7 @@ from bonaface.synthesis.single import read_contributor
 
 
 def write_demo_photos(folder: Path) -> list[Path]:
-    require("skimage", extra="demo")
+    require("matplotlib", "skimage", extra="demo")
     sources = [
         Path(str(files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg")),
         Path(str(files("skimage") / "data/astronaut.png")),

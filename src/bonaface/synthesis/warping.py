@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
-from scipy.spatial import Delaunay
-from scipy.spatial.distance import cdist
+from numpy.typing import NDArray
 
 from bonaface.arrays import Floats, Points, Size
 
@@ -17,6 +16,8 @@ Warper = Callable[[Points, Sequence[Points], Size], list[Floats]]
 
 # The smooth warps are solved on a grid of this many cells along the longer side, then interpolated.
 _GRID_CELLS = 96
+# OpenCV triangulates within made-up corners. Near ones would take the place of triangles at the frame.
+_FAR = 2**20
 
 
 def pixel_grid(size: Size) -> Floats:
@@ -28,7 +29,7 @@ def pixel_grid(size: Size) -> Floats:
 
 def delaunay(target: Points, sources: Sequence[Points], size: Size) -> list[Floats]:
     """One affine map per triangle. The points must enclose the frame."""
-    triangles = Delaunay(target).simplices
+    triangles = _triangles(target)
     corners = np.concatenate([target[triangles], np.ones((len(triangles), 3, 1))], axis=2)
     areas = np.abs(np.linalg.det(corners))
     # Edge pixels go to the triangle drawn last, and a sliver's map is wild just outside it.
@@ -52,7 +53,7 @@ def delaunay(target: Points, sources: Sequence[Points], size: Size) -> list[Floa
 
 def thin_plate_spline(target: Points, sources: Sequence[Points], size: Size) -> list[Floats]:
     def basis(points: Points) -> Floats:
-        squared = cdist(points / max(size), target / max(size), "sqeuclidean").astype(np.float32)
+        squared = _squared_distances(points / max(size), target / max(size)).astype(np.float32)
         return np.column_stack([squared * np.log(squared + 1e-12), points / max(size), np.ones(len(points))])
 
     count = len(target)
@@ -69,7 +70,7 @@ def moving_least_squares(target: Points, sources: Sequence[Points], size: Size) 
     shifts = _shifts(target, sources)
 
     def shift_at(nodes: Points) -> Floats:
-        squared = cdist(nodes / max(size), known[:, :2], "sqeuclidean") + 1e-5
+        squared = _squared_distances(nodes / max(size), known[:, :2]) + 1e-5
         weights = 1 / (squared * squared)
         weights /= weights.sum(1, keepdims=True)
         moments = weights @ (known[:, :, None] * np.hstack([known, shifts])[:, None]).reshape(len(known), -1)
@@ -79,6 +80,22 @@ def moving_least_squares(target: Points, sources: Sequence[Points], size: Size) 
         return np.asarray(np.einsum("ni,nij->nj", at, affine))
 
     return _smooth_maps(shift_at, size)
+
+
+def _triangles(points: Points) -> NDArray[np.intp]:
+    """The numbers of the three points of each Delaunay triangle."""
+    plane = cv2.Subdiv2D((-_FAR, -_FAR, 2 * _FAR, 2 * _FAR))
+    plane.insert(points.astype(np.float32).tolist())
+    corners = np.reshape(plane.getTriangleList(), (-1, 2)) @ [1, 1j]
+    places, numbers = np.unique(points.astype(np.float32) @ [1, 1j], return_index=True)
+    return np.reshape(numbers[places.searchsorted(corners)], (-1, 3))
+
+
+def _squared_distances(points: Points, others: Points) -> Floats:
+    """A row for each of `points`: |p|^2 - 2 p.q + |q|^2, as one product."""
+    rows = np.column_stack([np.square(points).sum(1), -2 * points, np.ones(len(points))])
+    squared = rows @ np.column_stack([np.ones(len(others)), others, np.square(others).sum(1)]).T
+    return np.asarray(np.maximum(squared, 0, out=squared))
 
 
 def _shifts(target: Points, sources: Sequence[Points]) -> Floats:
