@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from bonaface.arrays import Floats
 from bonaface.errors import ModelError
+
+_GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU."
+_standard_error = threading.Lock()
 
 
 class OnnxModel:
@@ -59,7 +64,8 @@ class _Interpreter:
         from ai_edge_litert.interpreter import Interpreter
 
         self._lite: Any = Interpreter(model_content=content, num_threads=1)
-        self._lite.allocate_tensors()
+        with _without_greeting():
+            self._lite.allocate_tensors()
         self._input = self._lite.get_input_details()[0]["index"]
         self._outputs = [each["index"] for each in self._lite.get_output_details()]
 
@@ -67,3 +73,17 @@ class _Interpreter:
         self._lite.set_tensor(self._input, batch)
         self._lite.invoke()
         return [self._lite.get_tensor(index) for index in self._outputs]
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """No setting stops LiteRT's INFO line, so hold back standard error, and then pass on all else."""
+    with _standard_error, ExitStack() as stack:
+        with suppress(OSError):  # There may be no standard error, or no temporary folder.
+            real = stack.enter_context(os.fdopen(os.dup(2), "wb"))
+            held = stack.enter_context(tempfile.TemporaryFile())
+            stack.callback(real.writelines, (line for line in held if not line.startswith(_GREETING)))
+            stack.callback(held.seek, 0)
+            stack.callback(os.dup2, real.fileno(), 2)
+            os.dup2(held.fileno(), 2)
+        yield
