@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
@@ -121,6 +123,20 @@ def test_resampling_moves_pixels_as_it_moves_points(scale, angle):
     moved = resample(spot, matrix, (51, 51))
     centre = [np.average(axis, weights=moved) for axis in np.indices(moved.shape)[::-1]]
     assert centre == pytest.approx(transform(np.array([211, 187]), matrix), abs=0.15)
+
+
+@pytest.mark.parametrize("scale", [0.3, 0.5, 0.7, 1.2])
+def test_the_route_through_floats_changes_no_pixel(hopper, scale, monkeypatch):
+    arguments = hopper, similarity(np.array([256.0, 300.0]), 0.1, scale, (300, 300)), (600, 600)
+    fast = resample(*arguments)
+    monkeypatch.setattr("bonaface.face.alignment._MOST_IN_FLOATS", 0)
+    assert np.array_equal(fast, resample(*arguments))
+
+
+def test_finding_a_face_prints_nothing():
+    script = "import numpy, os, bonaface.face as face; face.find_portrait(numpy.zeros((9, 9, 3), 'u1'))"
+    script += "; os.write(2, b'.')"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr == b"."
 
 
 def test_threads_find_the_same_landmarks(hopper, astronaut, portraits):

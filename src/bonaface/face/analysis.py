@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.face.detection import Region, search, surest_way_up
+from bonaface.face.detection import Region, Search, surest_way_up
 from bonaface.face.landmarks import MeshFit, fit_mesh, refine_eyes, region_of
 from bonaface.face.portrait import Portrait
 from bonaface.media import PhotoSource, read_photo
@@ -100,13 +100,14 @@ def _find_faces(pixels: Pixels, turns: Sequence[int]) -> list[Region]:
     """Search at each of the `turns` only as far as a face that matters could still be hidden."""
     faces: list[Region] = []
     largest = largest_sure = 0.0
+    search = Search(pixels)
     for degrees in turns:
         # Beside a sure face only a larger one matters, and the first two turns also see sideways faces.
         if largest_sure and (degrees != 180 or largest_sure > max(pixels.shape[:2]) / 2):
             break
         # A turned view must not add a doubtful face to a picture that has one already.
         least_presence = _SURE if faces else 0
-        for candidates, smallest_seen in search(pixels, math.radians(degrees)):
+        for candidates, smallest_seen in search.passes(degrees):
             for candidate in sorted(candidates, key=lambda each: -each.side):
                 if any(face.holds(candidate.centre) for face in faces):
                     continue

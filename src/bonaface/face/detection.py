@@ -31,9 +31,13 @@ class Region:
 
     def cut(self, pixels: Pixels, size: int) -> tuple[Pixels, Floats]:
         """Return the square at `size` pixels, and the matrix from it back to the photo."""
-        matrix = similarity(self.centre, self.angle, size / self.side, ((size - 1) / 2, (size - 1) / 2))
+        matrix = self.matrix(size)
         square = resample(pixels, matrix, (size, size), interpolation=cv2.INTER_LINEAR)
         return square, cv2.invertAffineTransform(matrix)
+
+    def matrix(self, size: int) -> Floats:
+        """From the photo to the square at `size` pixels."""
+        return similarity(self.centre, self.angle, size / self.side, ((size - 1) / 2, (size - 1) / 2))
 
     def holds(self, point: Points) -> bool:
         return math.dist(self.centre, point) < self.side / 2
@@ -42,13 +46,17 @@ class Region:
 class _BlazeFace:
     def __init__(self, weights: catalogue.Weights, size: int, grids: list[tuple[int, int]]) -> None:
         self._model = LiteModel(read_weights(weights))
-        self._size = size
+        self.size = size
         cells = [(np.indices((n, n))[::-1].reshape(2, -1).T + 0.5) * size / n for n, _ in grids]
         self._anchors = np.concatenate([np.repeat(c, k, 0) for c, (_, k) in zip(cells, grids, strict=True)])
 
     def __call__(self, pixels: Pixels, view: Region) -> dict[Region, float]:
         """Return the faces in the view with their logits, the surest first."""
-        square, back = view.cut(pixels, self._size)
+        return self.in_square(view.cut(pixels, self.size)[0], view)
+
+    def in_square(self, square: Pixels, view: Region) -> dict[Region, float]:
+        """The same, in a view that has been cut already."""
+        back = cv2.invertAffineTransform(view.matrix(self.size))
         offsets, logits = self._model(square[None].astype(np.float32) / 127.5 - 1)
         logits = logits.ravel()
         found = np.flatnonzero(logits > -0.5)
@@ -63,7 +71,7 @@ class _BlazeFace:
             box, centre = boxes[same].mean(0), centres[same].mean(0)
             if box[2] > 1:
                 angle = view.angle + math.atan2(box[7] - box[5], box[6] - box[4])
-                face = Region(back @ [*centre, 1], box[2] * view.side / self._size, angle)
+                face = Region(back @ [*centre, 1], box[2] * view.side / self.size, angle)
                 faces[face] = float(logits[found[best]])
             unclaimed &= ~same
         return faces
@@ -79,22 +87,34 @@ def _far() -> _BlazeFace:
     return _BlazeFace(catalogue.FAR_FACES, 192, [(48, 1)])
 
 
-def search(pixels: Pixels, angle: float = 0.0) -> Iterator[tuple[list[Region], float]]:
-    """Look for ever smaller faces that are tilted by about `angle` radians.
+class Search:
+    """The search of one picture. Each view of the whole is cut once, and then only turned."""
 
-    Each pass gives its finds and the smallest side that it is sure to see.
-    """
-    height, width = pixels.shape[:2]
-    side = float(max(height, width))
-    whole = Region(np.array([width - 1, height - 1]) / 2, side, angle)
-    yield list(_near()(pixels, whole)), side / 5
-    yield list(_far()(pixels, whole)), side / 14
-    # A face cut tight needs some room around it to be seen.
-    yield list(_near()(pixels, Region(whole.centre, side * 1.7, angle))), side / 14
-    for tile in (side / 2.5, side / 6):
-        if tile < 192:
-            return
-        yield faces_in(pixels, tile, angle), tile / 14
+    def __init__(self, pixels: Pixels) -> None:
+        self._pixels = pixels
+        self._centre = (np.array(pixels.shape[1::-1]) - 1) / 2
+        self._squares: dict[tuple[int, float], Pixels] = {}
+
+    def passes(self, degrees: int) -> Iterator[tuple[list[Region], float]]:
+        """Look for ever smaller faces that are turned by about 0, 90, 180 or 270 degrees.
+
+        Each pass gives its finds and the smallest side that it is sure to see.
+        """
+        side = float(max(self._pixels.shape[:2]))
+        yield self._in_whole(_near(), side, degrees), side / 5
+        yield self._in_whole(_far(), side, degrees), side / 14
+        # A face cut tight needs some room around it to be seen.
+        yield self._in_whole(_near(), side * 1.7, degrees), side / 14
+        for tile in (side / 2.5, side / 6):
+            if tile < 192:
+                return
+            yield faces_in(self._pixels, tile, math.radians(degrees)), tile / 14
+
+    def _in_whole(self, detector: _BlazeFace, side: float, degrees: int) -> list[Region]:
+        if (key := (detector.size, side)) not in self._squares:
+            self._squares[key] = Region(self._centre, side).cut(self._pixels, detector.size)[0]
+        square = np.ascontiguousarray(np.rot90(self._squares[key], degrees // 90))
+        return list(detector.in_square(square, Region(self._centre, side, math.radians(degrees))))
 
 
 def faces_in(pixels: Pixels, tile: float, angle: float = 0.0) -> list[Region]:

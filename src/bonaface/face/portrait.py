@@ -55,7 +55,8 @@ class Portrait:
     @property
     def box(self) -> Floats:
         """Left, top, right and bottom of the landmarks."""
-        return np.concatenate([self.points.min(0), self.points.max(0)])
+        axes = np.ascontiguousarray(self.points.T)  # NumPy is slow to reduce many short rows.
+        return np.concatenate([axes.min(1), axes.max(1)])
 
     @cached_property
     def pose(self) -> Pose:

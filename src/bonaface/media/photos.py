@@ -23,7 +23,7 @@ from bonaface.media.limits import SIZE_LIMIT, check_bytes, check_size
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
 _AMPLE_SIDE = 1400
-_STRIP_PIXELS = 2**20
+_STRIP_PIXELS = 2**17  # Small enough to stay in the processor's cache.
 # Pillow's readers are called by name, so that no other, such as Ghostscript for EPS, is ever tried.
 _READERS = {"JPEG": "Jpeg", "PNG": "Png", "WebP": "WebP", "AVIF": "Avif", "TIFF": "Tiff", "BMP": "Bmp"}
 _READERS |= {"JPEG 2000": "Jpeg2K", "GIF": "Gif", "PNM": "Ppm"}

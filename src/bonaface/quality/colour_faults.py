@@ -8,6 +8,7 @@ import numpy as np
 from bonaface.face import Framing, Portrait, align
 from bonaface.face.landmarks import fit_mesh, region_of
 from bonaface.face.regions import mask_of
+from bonaface.quality.order import percentile
 
 # Added to levels and to spreads before a ratio is taken, so that noise in the dark or in grey counts little.
 _LEVEL_FLOOR, _SPREAD_FLOOR = 8, 0.02
@@ -42,7 +43,7 @@ def skin_blueness(face: Portrait) -> float:
     if not eyes.size:
         return 0.0
     red, green, blue = inner
-    skin = float(np.median(blue - red))
+    skin = float(percentile(blue - red, 50))
     against_eyes = skin - float(np.mean(eyes[2] - eyes[0]))
     blue_spread, red_spread = (float((each - green).std()) + _SPREAD_FLOOR for each in (blue, red))
     correction = _EYE_WEIGHT * against_eyes + _SPREAD_WEIGHT * math.log(blue_spread / red_spread)

@@ -9,6 +9,7 @@ from bonaface.face.alignment import cut
 from bonaface.face.regions import mask_of
 from bonaface.quality.colour_faults import colour_faults
 from bonaface.quality.framing import frame_size
+from bonaface.quality.order import percentile
 from bonaface.quality.visibility import visibility
 
 FACE = Framing(208, 256, eye_distance=96, eye_height=80)
@@ -52,10 +53,10 @@ def _geometry(portrait: Portrait) -> dict[str, float]:
 
 def _light(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
     values = grey[inner]
-    shadow, highlight = np.percentile(values, [1, 99])
+    shadow, highlight = percentile(values, 1), percentile(values, 99)
     mean, spread = (each.item() / 255 for each in cv2.meanStdDev(values))
     cheeks = np.array([_patch(face, cheek) for cheek in (mesh.LEFT_CHEEK, mesh.RIGHT_CHEEK)])
-    lightness = cv2.cvtColor(cheeks[None].astype(np.float32) / 255, cv2.COLOR_RGB2LAB)[0, :, 0]
+    lightness = _lightness(cheeks)
     darker, lighter = np.sort(lightness)
     return {
         "luminance_mean": mean,
@@ -71,7 +72,15 @@ def _light(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
 
 def _patch(face: Portrait, landmark: int) -> Floats:
     x, y = face.points[landmark].tolist()
-    return np.asarray(np.median(cv2.getRectSubPix(face.pixels, (17, 17), (x, y)).reshape(-1, 3), axis=0))
+    return percentile(cv2.getRectSubPix(face.pixels, (17, 17), (x, y)).reshape(-1, 3), 50)
+
+
+def _lightness(colours: Floats) -> Floats:
+    """CIE L* of sRGB colours. OpenCV would first spend 50 ms on its tables, at every start."""
+    levels = colours / 255
+    linear = np.where(levels > 0.04045, ((levels + 0.055) / 1.055) ** 2.4, levels / 12.92)
+    luminance = linear @ [0.212671, 0.715160, 0.072169]
+    return np.where(luminance > 0.008856, 116 * np.cbrt(luminance) - 16, 903.3 * luminance)
 
 
 def _detail(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
@@ -102,7 +111,8 @@ def _blockiness(portrait: Portrait) -> float:
     grey, ratios = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY), []
     for axis, steps in enumerate((cv2.absdiff(grey[:, 1:], grey[:, :-1]), cv2.absdiff(grey[1:], grey[:-1]))):
         # Capped, so that the face's own edges count little. A crop moves the grid, so each place is tried.
-        lines = np.minimum(steps, 12).mean(axis)
+        capped = cv2.threshold(steps, 12, 0, cv2.THRESH_TRUNC)[1]
+        lines = cv2.reduce(capped, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() / steps.shape[axis]
         phases = lines[: len(lines) // 8 * 8].reshape(-1, 8).mean(0) + 0.5
-        ratios.append(phases.max() / np.median(phases))
+        ratios.append(phases.max() / percentile(phases, 50))
     return float(np.mean(ratios))
