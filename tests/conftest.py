@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -49,22 +48,26 @@ def cli():
     return run
 
 
-@pytest.fixture
-def browser():
-    """Open a page in a new headless Chromium, as in `browser("--use-fake-device-for-media-stream")`."""
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="module")
+def launch():
+    """Start a headless Chromium, as in `launch("--use-fake-device-for-media-stream")`."""
+    from playwright.sync_api import expect, sync_playwright
 
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if program is None:
         pytest.skip("Chromium is not on the PATH")
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-    with sync_playwright() as playwright, ExitStack() as browsers:
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield lambda *arguments: playwright.chromium.launch(
+            executable_path=program, args=[*quiet, *arguments]
+        )
 
-        def open_page(*arguments):
-            chromium = playwright.chromium.launch(executable_path=program, args=[*quiet, *arguments])
-            return browsers.enter_context(chromium).new_page()
 
-        yield open_page
+@pytest.fixture(scope="module")
+def chromium(launch):
+    with launch() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

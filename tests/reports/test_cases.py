@@ -62,13 +62,13 @@ def test_every_kind_of_attack_ranks_by_its_own_score_and_keeps_a_card(tmp_path, 
     ]
 
 
-def test_each_case_prints_alone_on_one_sheet(tmp_path, browser):
+def test_each_case_prints_alone_on_one_sheet(tmp_path, chromium):
     folder = "counter-7/scanner-2/2027-01-04/" * 3
     whole = ready_made.EVERYTHING | {"pictures": ready_made.ALL_PICTURES}
     records = [whole | {"path": f"{folder}ann.jpg", "live": f"{folder}live.mp4"}]
     records += [ready_made.PASS | {"path": name, "pictures": PICTURES} for name in ("bob.jpg", "cyd.jpg")]
     write(tmp_path / "report.html", records)
-    page = browser()
+    page = chromium.new_page()
     page.goto((tmp_path / "report.html").as_uri())
     faults = Axe().run(page).response["violations"]
     assert [each["id"] for each in faults if each["impact"] in ("serious", "critical")] == []
@@ -94,7 +94,7 @@ def test_each_case_prints_alone_on_one_sheet(tmp_path, browser):
     assert list(map(applicants, ready_made.sheets_of(page))) == [["ann"]]
 
 
-def test_the_page_sorts_hides_its_heat_map_and_keeps_names_as_text(tmp_path, browser):
+def test_the_page_sorts_hides_its_heat_map_and_keeps_names_as_text(tmp_path, chromium):
     results = [
         ("b10.jpg", "pass", 0.02),
         (MARKUP, "review", 0.9),
@@ -102,7 +102,7 @@ def test_the_page_sorts_hides_its_heat_map_and_keeps_names_as_text(tmp_path, bro
         ("a", "pass", 0.1),
     ]
     write(tmp_path / "report.html", [record(*each) | {"pictures": PICTURES} for each in results])
-    page, requests = browser(), []
+    page, requests = chromium.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     names = page.locator("td.name").all_inner_texts

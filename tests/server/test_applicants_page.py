@@ -60,8 +60,11 @@ def open_site(workers, serving, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def chromium(browser):
-    return lambda *arguments: Chromium(browser("--ignore-certificate-errors", *arguments))
+def chromium(launch):
+    with ExitStack() as browsers:
+        yield lambda *arguments: Chromium(
+            browsers.enter_context(launch("--ignore-certificate-errors", *arguments)).new_page()
+        )
 
 
 @pytest.fixture(params=["chromium", "firefox"])
@@ -147,15 +150,15 @@ def test_a_document_advice_a_reload_and_an_officer(chromium, open_site, holder, 
             page.locator("#document").set_input_files(
                 {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": content}
             )
-            expect(page.get_by_text(seen)).to_be_visible(timeout=60_000)
+            expect(page.get_by_text(seen)).to_be_visible()
         phone.press("turn-on")
-        expect(page.get_by_text("That is good")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("That is good")).to_be_visible()
         phone.press("start")
-        expect(page.get_by_text("1/5 · Turn your head to your left")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("1/5 · Turn your head to your left")).to_be_visible()
         page.reload()
-        expect(page.get_by_text("Tries left: 2")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("Tries left: 2")).to_be_visible()
         phone.press("turn-on")
-        expect(page.locator("video")).to_be_visible(timeout=60_000)
+        expect(page.locator("video")).to_be_visible()
         phone.press("officer")
         phone.press("refer")
         page.wait_for_url(f"{shop.url}?verification={verification.rpartition('/')[2]}", timeout=60_000)

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from bonaface.study.analysis import analyse_study
 from bonaface.study.app import create_app
@@ -21,20 +21,6 @@ from bonaface.web.tokens import TokenGate
 
 UPRIGHT, LANDSCAPE = {"width": 360, "height": 600}, {"width": 667, "height": 320}
 PHONE = {"viewport": UPRIGHT, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if program is None:
-        pytest.skip("Chromium is not on the PATH")
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-    expect.set_options(timeout=30_000)
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=quiet) as one,
-    ):
-        yield one
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import shutil
 import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -7,7 +6,6 @@ import pytest
 from argon2 import PasswordHasher
 from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 
 from bonaface import Screener
 from bonaface.server.rights import Role
@@ -45,22 +43,14 @@ class StandInWorkers:
 
 
 @pytest.fixture(scope="module")
-def chromium(hopper, tmp_path_factory):
+def chromium(launch, hopper, tmp_path_factory):
     """Its camera shows a still face, with a green stripe at the left edge."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if program is None:
-        pytest.skip("Chromium is not on the PATH")
     frame, file = Image.new("RGB", (320, 240), (0, 255, 0)), tmp_path_factory.mktemp("camera") / "a.mjpeg"
     frame.paste(Image.fromarray(hopper[:440]).resize((280, 240)), (40, 0))
     frame.save(file, "jpeg")
     camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={file}"]
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-    expect.set_options(timeout=60_000)
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=quiet + camera) as one,
-    ):
-        yield one
+    with launch(*camera) as browser:
+        yield browser
 
 
 @pytest.fixture
