@@ -5,6 +5,7 @@ import os
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Protocol
@@ -81,8 +82,9 @@ def quantise_products(model: bytes) -> bytes:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from onnxruntime.quantization import quantize_dynamic
 
-    logging.getLogger().setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as afterwards:
+        logging.disable(logging.WARNING)  # The quantiser gives its advice to the root logger.
+        afterwards.callback(logging.disable, logging.NOTSET)
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         source.write_bytes(model)
         # Full-range weights overflow on x86 processors without VNNI.
