@@ -93,6 +93,7 @@ class Autoencoder(nn.Module):
         self.joined = _layer(64, 16)
         self.head = nn.Conv2d(32, 7, 3, padding=1)
         nn.init.zeros_(self.head.weight)  # So that it starts by returning the photo.
+        assert self.head.bias is not None
         nn.init.zeros_(self.head.bias)
         self.grid = nn.Buffer(functional.affine_grid(torch.eye(2, 3)[None], [1, 1, SIDE, SIDE], False))
 
