@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 from bonaface.cli import app
 from bonaface.datasets import read_manifest
 from bonaface.errors import InputError, TableError, UsageError
+from bonaface.face.matcher import load_matcher
 from bonaface.synthesis import Recipe
 from bonaface.synthesis.delivery import Delivery
 from bonaface.synthesis.partners import Partners
@@ -95,7 +96,10 @@ def test_pairs_are_distinct_and_join_different_people_of_one_group():
 
 
 def test_a_look_alike_is_the_nearest_face_that_is_not_the_same_person():
-    features = [[np.cos(angle), np.sin(angle), 0, 0, 0] for angle in (0, 0.01, 0.6, 1.2)]
+    limit = np.arccos(load_matcher().threshold)
+    features = [
+        [np.cos(angle), np.sin(angle), 0, 0, 0] for angle in (0, limit - 0.01, limit + 0.01, limit + 0.5)
+    ]
     assert (0, 2) in Partners(list("abcd"), [0] * 4, features).pairs(None, np.random.default_rng(0))
 
 
