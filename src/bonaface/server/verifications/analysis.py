@@ -172,8 +172,9 @@ def _recording(frames: Sequence[Picture]) -> bytes:
     with av.open(file, "w", format="webm") as container:
         stream = container.add_stream("libvpx", options={"deadline": "realtime", "cpu-used": "8"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = _pixels(frames[0].content).shape[:2]
-        stream.bit_rate, stream.codec_context.time_base = 600_000, tick
+        encoder = stream.codec_context
+        encoder.height, encoder.width = _pixels(frames[0].content).shape[:2]
+        encoder.bit_rate, encoder.time_base = 600_000, tick
         for each in frames:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(_pixels(each.content)), format="rgb24")
             frame.pts, frame.time_base = round(each.time_s / tick), tick
