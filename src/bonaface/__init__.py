@@ -1,8 +1,8 @@
 """Detect face morphs and presentation attacks in identity checks."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from bonaface.lazy import on_first_use
 from bonaface.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -12,12 +12,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Screener", "check", "check_many", "compare", "embed", "liveness"]
 
-
-# Loaded on first use, so that `bonaface --help` does not wait for NumPy and the model runtimes.
-_HOMES = {"Screener": "screening.screener", "check_many": "batch.checking"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'bonaface' has no attribute {name!r}")
-    return getattr(import_module(f"bonaface.{_HOMES.get(name, 'screening.verbs')}"), name)
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "batch.checking": "check_many",
+        "screening.screener": "Screener",
+        "screening.verbs": "check compare embed liveness",
+    },
+)

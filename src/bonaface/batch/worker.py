@@ -21,6 +21,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any, Self, TypeVar, cast
 
+from bonaface.batch.process import end_process, start_process
 from bonaface.errors import BonafaceError, InputError, UsageError
 from bonaface.models.first_use import pause
 
@@ -29,9 +30,6 @@ Preparation = Callable[[], object] | None
 
 TIMEOUT_S = 60.0
 _START_TIMEOUT_S = 300.0
-_ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-# Ctrl-C is for the parent to act on.
-_START = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); import {__name__} as w; w.serve()"
 
 
 class CrashError(InputError):
@@ -94,17 +92,10 @@ class Worker:
             if self._closed:
                 raise UsageError("The worker has been stopped.")
             fresh = self._process is None
-            process = self._process = self._process or self._start()
+            process = self._process = self._process or start_process(self._folder)
         if fresh and self._prepare:
             self._ask(process, self._prepare, (), _START_TIMEOUT_S)
         return self._ask(process, function, arguments, limit)
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        search_path = os.pathsep.join(map(os.path.abspath, sys.path))
-        environment = _ONE_CORE | dict(os.environ) | {"PYTHONPATH": search_path}
-        command = [sys.executable, "-P", "-c", _START]
-        pipe = subprocess.PIPE
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, cwd=self._folder)
 
     def _ask(
         self,
@@ -156,8 +147,7 @@ class Worker:
         with self._lock:
             process, self._process = self._process, None
         if process:
-            with suppress(OSError), process:
-                process.kill()
+            end_process(process)
 
 
 class WorkerPool:

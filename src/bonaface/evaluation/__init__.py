@@ -1,9 +1,9 @@
 """Scoring a data set, measuring a detector or a matcher, and calibrating for a site."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bonaface.errors import require_analysis
+from bonaface.lazy import on_first_use
 
 if TYPE_CHECKING:
     from bonaface.evaluation.calibration import calibrate
@@ -24,21 +24,21 @@ __all__ = [
     "vulnerability_of_scores",
 ]
 
-# Loaded on first use: a worker that scores photos has no need of Polars, nor `evaluate` of any model.
-_HOMES = {
-    "calibrate": "calibration",
-    "calibrate_matcher": "match_calibration",
-    "evaluate": "error_rates",
-    "paired_test": "significance",
-    "score": "scoring",
-    "vulnerability_of_photos": "morph_comparisons",
-    "vulnerability_of_scores": "vulnerability",
-}
+_find = on_first_use(
+    __name__,
+    {
+        "calibration": "calibrate",
+        "error_rates": "evaluate",
+        "match_calibration": "calibrate_matcher",
+        "morph_comparisons": "vulnerability_of_photos",
+        "scoring": "score",
+        "significance": "paired_test",
+        "vulnerability": "vulnerability_of_scores",
+    },
+)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in ("evaluate", "paired_test"):
         require_analysis()
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return _find(name)
