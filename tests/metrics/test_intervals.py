@@ -43,3 +43,14 @@ def test_intervals_hold_the_true_rate_about_as_often_as_they_claim(morphs):
         rate = estimates.apcer(sample_of(leaning + random.normal(size=240), first, second), -1)
         held += rate.low <= truth <= rate.high
     assert 0.9 <= held / 150 < 1
+
+
+def test_small_and_large_samples_are_drawn_alike(monkeypatch):
+    random = np.random.default_rng(0)
+    scores, (first, second) = np.sort(random.normal(size=300).round(1)), random.integers(0, 40, (2, 300))
+    sample = Resampling(first, second).sample(scores, np.arange(0, 300, 3))
+    thresholds = np.array([-np.inf, -9, -0.5, -0.45, 0, 1.2, np.inf])
+    added_up = sample.drawn_shares_below(thresholds)
+    assert added_up.mean(0) == pytest.approx([np.mean(sample.scores < each) for each in thresholds], abs=0.02)
+    monkeypatch.setattr("bonaface.metrics.intervals._FEW_ROWS", 0)
+    assert np.array_equal(sample.drawn_shares_below(thresholds), added_up)

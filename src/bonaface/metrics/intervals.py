@@ -7,8 +7,10 @@ independent proportions", 1998.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -26,6 +28,8 @@ _Z = 1.959964
 # Independent subjects stay independent when pooled at random, and pools keep the work small at any size.
 _MOST_POOLS = 400
 _MOST_UNITS = 4096
+# Up to here it is quicker to add up rows than to count them by unit and multiply.
+_FEW_ROWS = 4096
 
 
 class Estimate(float):
@@ -69,7 +73,7 @@ class Resampling:
         self.units = (present.cumsum() - 1).astype(np.int16)[pairs]
         drawn = random.multinomial(pools, np.full(pools, 1 / pools), DRAWS).astype(np.float32)
         one, other = np.divmod(np.flatnonzero(present), pools)
-        self.weights = drawn[:, one] * np.where(one == other, 1, drawn[:, other])
+        self.weights = drawn.T[one] * np.where((one == other)[:, None], 1, drawn.T[other])
 
     def sample(self, scores: Floats, rows: Integers) -> "Sample":
         """The `rows` of `scores`, which must be listed by rising score."""
@@ -92,15 +96,31 @@ class Sample:
 
     def drawn_shares_below(self, thresholds: Floats) -> Floats:
         """Draws x rising thresholds. A draw that holds none of these rows is NaN."""
-        units, bins = self._weights.shape[1], len(thresholds) + 1
-        sizes = np.diff(self.scores.searchsorted(thresholds), prepend=0, append=len(self))
-        cells = np.repeat(np.arange(bins) * units, sizes)
-        cells += self._units
-        counts = np.bincount(cells, minlength=bins * units).reshape(bins, units).astype(np.float32)
-        below = (self._weights @ counts.T).cumsum(1, dtype=np.float64)
+        ends = np.append(self.scores.searchsorted(thresholds), len(self))
+        edges, places = np.unique(np.append(0, ends), return_inverse=True)
+        below = np.zeros((len(edges), DRAWS))
+        for bin_, weights in enumerate(self._weights_between(edges)):  # Faster than `cumsum` down columns.
+            np.add(below[bin_], weights, out=below[bin_ + 1])
         with np.errstate(invalid="ignore"):
-            shares: Floats = below[:, :-1] / below[:, -1:]
-        return shares
+            below /= below[-1]
+        return np.asarray(below[places[1:-1]].T)
+
+    def _weights_between(self, edges: Integers) -> Iterable[Floats]:
+        """The weight in each draw of the rows from each edge to the next."""
+        if len(self) <= _FEW_ROWS:
+            return (self._weights[self._units[start:end]].sum(0) for start, end in pairwise(edges))
+        used, units = self._own_units
+        bins = len(edges) - 1
+        cells = np.repeat(np.arange(bins) * len(used), np.diff(edges))
+        cells += units
+        counts = np.bincount(cells, minlength=bins * len(used)).reshape(bins, -1).astype(np.float32)
+        return np.asarray(counts @ self._weights[used])
+
+    @cached_property
+    def _own_units(self) -> tuple[Integers, Integers]:
+        """The units that occur in this sample, and each row's place among them."""
+        used = np.bincount(self._units) > 0
+        return np.flatnonzero(used), (used.cumsum() - 1).astype(np.int16)[self._units]
 
     def thresholds_near(self, threshold: float) -> Floats:
         """Every score close to `threshold`, and ever fewer further off: enough to choose it again."""
