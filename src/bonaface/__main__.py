@@ -12,7 +12,7 @@ def main() -> None:
         if {"check", "compare", "liveness"} & {*words[:1]} and {"--help", "--cluster"}.isdisjoint(words):
             from bonaface.batch.process import head_start
 
-            stack.enter_context(head_start("bonaface.batch.screening", "bonaface.screening.document"))
+            stack.enter_context(head_start(words[0]))
         from bonaface import cli
 
         cli.main()

@@ -1,9 +1,11 @@
 import os
 from itertools import count, islice
 
+import psutil
 import pytest
 
 from bonaface.batch import Worker, ordered_map
+from bonaface.batch.process import head_start
 from bonaface.batch.worker import InternalError
 from bonaface.errors import InputError, ModelError, TableError
 from tests.batch.doubles import act, crash_once
@@ -78,3 +80,16 @@ def test_closing_ends_the_process():
         process = worker.call(os.getpid)
     with pytest.raises(ProcessLookupError):
         os.kill(process, 0)
+
+
+def test_a_head_start_goes_to_the_first_worker_and_leaves_no_process():
+    def children():
+        return {each.pid for each in psutil.Process().children()}
+
+    before = children()
+    with head_start("check"), Worker() as first, Worker() as second:
+        (spare,) = children() - before
+        assert first.call(os.getpid) == spare != second.call(os.getpid)
+    with head_start("compare"):
+        pass
+    assert children() <= before

@@ -3,16 +3,15 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 _SETTINGS = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "PYDANTIC_DISABLE_PLUGINS"), "1"
 )
 # Ctrl-C is for the parent to act on.
-_PROGRAM = (
-    "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); import {}; bonaface.batch.worker.serve()"
-)
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_SERVE = "import bonaface.batch.worker as w; w.serve()"
 
 _spares: list[subprocess.Popen[bytes]] = []
 
@@ -22,7 +21,7 @@ def start_process(folder: str | None = None) -> subprocess.Popen[bytes]:
     if folder is None:
         with suppress(IndexError):
             return _spares.pop()
-    return _spawn(folder, ())
+    return _spawn(folder)
 
 
 def end_process(process: subprocess.Popen[bytes]) -> None:
@@ -31,9 +30,9 @@ def end_process(process: subprocess.Popen[bytes]) -> None:
 
 
 @contextmanager
-def head_start(*modules: str) -> Iterator[None]:
-    """Start the block's first worker now, so that it imports `modules` while the caller gets ready."""
-    _spares.append(_spawn(None, modules))
+def head_start(verb: str) -> Iterator[None]:
+    """Start the block's first worker now, so that it gets ready for `verb` while the caller does."""
+    _spares.append(_spawn(None, f"import bonaface.batch.head_start as h; h.get_ready({verb!r})"))
     try:
         yield
     finally:
@@ -41,9 +40,9 @@ def head_start(*modules: str) -> Iterator[None]:
             end_process(_spares.pop())
 
 
-def _spawn(folder: str | None, modules: Sequence[str]) -> subprocess.Popen[bytes]:
+def _spawn(folder: str | None, *first: str) -> subprocess.Popen[bytes]:
     search_path = os.pathsep.join(map(os.path.abspath, sys.path))
     environment = _SETTINGS | dict(os.environ) | {"PYTHONPATH": search_path}
-    command = [sys.executable, "-P", "-c", _PROGRAM.format(", ".join(["bonaface.batch.worker", *modules]))]
+    command = [sys.executable, "-P", "-c", "; ".join([_IGNORE_CTRL_C, *first, _SERVE])]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, cwd=folder)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from threading import RLock
 from typing import TYPE_CHECKING, Protocol, cast, runtime_checkable
 
 from bonaface.detectors.findings import FINDINGS, detector_names
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from bonaface.models.card import Task
 
 DetectorSource = str | os.PathLike[str]
+
+_opening = defaultdict[str, RLock](RLock)
 
 
 class Detector(Protocol):
@@ -55,7 +59,8 @@ def load_detector(source: DetectorSource) -> Detector:
     if source not in names and (card := Path(source) / CARD_FILE).is_file():
         return _load_folder(card.parent.resolve() / CARD_FILE, card.stat().st_mtime_ns)
     if isinstance(source, str) and (name := source.partition("-")[0]) in names:
-        return cast(Detector, import_module(FINDINGS[name].loader).load(source))
+        with _opening[name]:  # Threads that start together open it once.
+            return cast(Detector, import_module(FINDINGS[name].loader).load(source))
     raise UsageError(
         f"'{source}' is not a detector: give {', '.join(names)}, or a folder written by 'bonaface train'."
     )
