@@ -211,3 +211,12 @@ def test_any_text_is_read_or_refused_with_a_message(read, tmp_path_factory, piec
         except TableError as error:
             found = str(error)
         assert str(path) in found if isinstance(found, str) else len(getattr(found, "scores", found))
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "NaN", "NULL", "#N/A", "#REF!"])
+def test_a_gap_among_the_subjects_is_nobody(tmp_path, gap):
+    rows = f"a,real,0.1,Na,{gap}\nb,real,0.2,Null,{gap}\nc,morph,0.9,Na,Null\nd,real,0.3,{gap},{gap}\n"
+    (path := tmp_path / "scores.csv").write_text(f"path,label,score,subject,second_subject\n{rows}")
+    assert [entry.subjects for entry in read_manifest(path)] == [("Na",), ("Null",), ("Na", "Null"), ()]
+    scores = read_scores(path)
+    assert (list(scores.subject), list(scores.second_subject)) == ([0, 1, 0, -1], [-1, -1, 1, -1])

@@ -1,6 +1,7 @@
 """Manifests: tables that list photos or videos, with what is known about each."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import IO, NamedTuple
 
 from bonaface.datasets import labels
 from bonaface.datasets.headers import open_table
-from bonaface.datasets.tables import Row, Table, keyword, snapshot_of
+from bonaface.datasets.tables import NOBODY, Row, Table, keyword, snapshot_of
 from bonaface.errors import TableError
 from bonaface.results import Decision
 
@@ -167,4 +168,6 @@ def _entry(row: Row, label_column: str | None) -> Entry:
 
 def _identifier(text: str) -> str:
     """A column of numbers with gaps comes back from pandas as "127.0"."""
+    if re.match(NOBODY, text):
+        return ""
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text

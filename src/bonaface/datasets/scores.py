@@ -13,7 +13,7 @@ from bonaface.datasets import labels
 from bonaface.datasets.columns import Block, Category, CategoryReader, Codes, blocks
 from bonaface.datasets.headers import open_table
 from bonaface.datasets.manifests import ALIASES, base_folder, locate
-from bonaface.datasets.tables import Table, keyword, parse_number
+from bonaface.datasets.tables import NOBODY, Table, keyword, parse_number
 from bonaface.errors import TableError
 
 _ALIASES = ALIASES | {
@@ -224,7 +224,7 @@ def _subject_keys(texts: pl.Series) -> pl.Series:
     if (texts == "").all():
         return pl.Series(dtype=pl.UInt64).clear(len(texts))
     plain = texts.str.to_lowercase().str.strip_suffix(".0").str.strip_chars_start("0")
-    return plain.hash().set(texts == "", None)
+    return plain.hash().set(texts.str.contains(NOBODY), None)
 
 
 def _number_subjects(first: pl.Series, second: pl.Series) -> tuple[Codes, Codes]:

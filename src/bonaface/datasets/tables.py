@@ -25,6 +25,8 @@ _NO_VALUE = re.compile(r"|-|[+-]?nan|n/?a|none|null|#n/a|#[a-z/0]+[!?]", re.IGNO
 
 WHOLE_PART = r"^[+-]?[0-9]+$"
 DECIMAL_PART = r"^[0-9]+([eE][+-]?[0-9]+)?$"
+NOBODY = r"^(|NA|N/A|n/a|NaN|nan|NULL|#N/A|#[A-Z/0]+[!?])$"
+"""An empty subject, as R, pandas, databases and spreadsheets write it. "Na" and "Null" are names."""
 _REMARK = re.compile(r"(\w+_)?(comment|note|remark|description|error|reason|message)s?")
 _SNAPSHOT_IN_MEMORY = 2**20
 
