@@ -188,3 +188,8 @@ def test_the_commands_simulate_and_analyse(cli, tmp_path):
     result = json.loads(cli("study", "analyse", "a.csv", "--json", cwd=tmp_path).stdout)
     assert result["auc_by_image_type"] == pytest.approx({"baseline": 0.84, "morph": 0.73}, abs=0.08)
     assert (result["simulated"], result["power"]["runs"]) == (True, 1000)
+
+
+def test_a_study_that_nobody_has_taken_says_so(folder):
+    with pytest.raises(UsageError, match="Nobody has answered yet"):
+        analyse_study(folder)

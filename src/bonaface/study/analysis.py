@@ -13,7 +13,7 @@ from bonaface.arrays import Floats
 from bonaface.errors import BonafaceError, UsageError
 from bonaface.study.cohort import Cohort, groups_compared, read_cohort
 from bonaface.study.detection import Detection, analyse_detection
-from bonaface.study.folder import RESPONSES_FILE, read_study
+from bonaface.study.folder import RESPONSES_FILE, STUDY_FILE, read_study
 from bonaface.study.responses import Responses
 from bonaface.study.simulation import AUC_RANGE, DEFAULT_EFFECT, Design, Power, estimate_power
 from bonaface.study.statistics import (
@@ -92,6 +92,10 @@ def analyse_study(
 ) -> Analysis | Detection:
     """Analyse a table of answers, or a study folder's own. With the folder, the matcher takes part too."""
     table = source / RESPONSES_FILE if source.is_dir() else source
+    if (source / STUDY_FILE).exists() and not table.exists():
+        raise UsageError(
+            f"Nobody has answered yet, so there is no {table}."
+        )
     cohort = read_cohort(table, folder, include_unfinished=include_unfinished)
     if cohort.task != "matching":
         if matcher:
