@@ -93,9 +93,7 @@ def analyse_study(
     """Analyse a table of answers, or a study folder's own. With the folder, the matcher takes part too."""
     table = source / RESPONSES_FILE if source.is_dir() else source
     if (source / STUDY_FILE).exists() and not table.exists():
-        raise UsageError(
-            f"Nobody has answered yet, so there is no {table}."
-        )
+        raise UsageError(f"Nobody has answered yet, so there is no {table}.")
     cohort = read_cohort(table, folder, include_unfinished=include_unfinished)
     if cohort.task != "matching":
         if matcher:
