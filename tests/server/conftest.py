@@ -1,12 +1,9 @@
 import io
-import socket
-import threading
 from contextlib import closing, contextmanager
 from functools import partial
 
 import httpx
 import pytest
-import uvicorn
 from PIL import Image
 
 from bonaface import Screener
@@ -18,6 +15,7 @@ from bonaface.server.service import Service
 from bonaface.server.settings import Settings
 from bonaface.server.store.database import open_database
 from bonaface.server.workers import Workers
+from tests.loopback import served
 from tests.server.postgres import Postgres
 
 MAX_UPLOAD_BYTES = 20 * 2**20
@@ -93,21 +91,11 @@ def serving():
 
     @contextmanager
     def serve(service):
-        config = uvicorn.Config(
-            create_app(service), log_level="warning", ws="none", timeout_graceful_shutdown=1
-        )
-        server = uvicorn.Server(config)
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-            thread.start()
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            try:
-                with httpx.Client(base_url=url, timeout=120, trust_env=False) as connected:
-                    yield connected
-            finally:
-                server.should_exit = True
-                thread.join()
+        with (
+            served(create_app(service)) as url,
+            httpx.Client(base_url=url, timeout=120, trust_env=False) as connected,
+        ):
+            yield connected
 
     return serve
 
@@ -118,12 +106,19 @@ def client(service, serving):
         yield connected
 
 
+def screener_at(threshold):
+    """A screener with a morph threshold of its own, for tests that must not depend on a photo's score."""
+    model = load_detector("morph").identity
+    chosen = SiteThreshold(
+        model=model, threshold=threshold, false_alarm_rate=1 - threshold, chosen_on="nothing"
+    )
+    return Screener(Profile(thresholds=(chosen,)))
+
+
 @pytest.fixture(scope="package")
 def suspicious():
-    """A screener whose threshold sends every usable photo to review."""
-    model = load_detector("morph").identity
-    every_photo = SiteThreshold(model=model, threshold=0, false_alarm_rate=1, chosen_on="nothing")
-    return Screener(Profile(thresholds=(every_photo,)))
+    """A screener that sends every usable photo to review."""
+    return screener_at(0)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from bonaface.server.service import Service
 from bonaface.server.settings import Settings
 from bonaface.server.store.database import open_database
 from bonaface.synthesis import morph
-from tests.server.conftest import encoded
+from tests.server.conftest import encoded, screener_at
 from tests.server.phones import SLOWDOWN, Chromium, Firefox, behind_nginx, slow_uplink
 from tests.server.receiver import Receiver
 
@@ -32,16 +32,22 @@ def holder(data):
     return Footage.of(folder / "03_video.mp4"), (folder / "03_selfie.jpg").read_bytes()
 
 
+@pytest.fixture(scope="module")
+def other(data):
+    return (data / "phones" / "bona_fide" / "04_selfie.jpg").read_bytes()
+
+
 @pytest.fixture
 def open_site(workers, serving, tmp_path, monkeypatch):
     """Gives the back end's client, and a function that opens a verification and gives its id and link."""
     monkeypatch.setattr(prompts, "draw_series", lambda: Series(SERIES))
 
-    def open_one(*, slow=False, **settings):
+    def open_one(*, slow=False, screener=None, **settings):
+        screener = screener or screener_at(1)  # The holder's document is a selfie, and no passport photo.
         database = stack.enter_context(closing(open_database(tmp_path / "queue")))
         database.clock = lambda: time.time() / SLOWDOWN
         client = stack.enter_context(
-            serving(Service(Screener(), workers, database, Settings(TOKEN, **settings)))
+            serving(Service(screener, workers, database, Settings(TOKEN, **settings)))
         )
         client.headers["Authorization"] = f"Bearer {TOKEN}"
         port = stack.enter_context(behind_nginx(client.base_url.port, tmp_path))
@@ -107,26 +113,30 @@ def test_a_holder_passes_on_a_slow_uplink(phone, open_site, holder, record_prope
     record_property("verdict_s", end["at"] - checking["at"])
 
 
-def test_an_impostor_a_morph_and_a_recording_do_not_pass(chromium, open_site, holder, data):
-    phone = chromium()
+def test_a_morph_does_not_pass(chromium, open_site, holder, other):
+    (client, invite), (footage, photo) = open_site(screener=Screener()), holder
+    verification, url = invite(morph_of(photo, other))
+    step = verify(chromium(), url, footage)
+    result = client.get(verification).json()["result"]
+    assert (step, result["outcome"]) == ("done", "review")
+    assert "attack" in (result["morph"]["decision"], result["differential"]["decision"])
+
+
+def test_a_recording_does_not_pass(chromium, open_site, holder):
     (client, invite), (footage, photo) = open_site(), holder
-    stranger = (data / "phones" / "bona_fide" / "04_selfie.jpg").read_bytes()
-    results = []
-    for document, recording in (
-        (stranger, None),
-        (morph_of(photo, stranger), None),
-        (photo, [LEFT, DOWN, UP, DOWN, LEFT]),
-    ):
-        verification, url = invite(document)
-        step = verify(phone, url, footage, recording)
-        results.append(client.get(verification).json()["result"])
-        assert (step, results[-1]["outcome"]) == (
-            ("unfinished", "retake") if recording else ("done", "review")
-        )
-    impostor, morphed, recorded = results
-    assert impostor["match"]["same_person"] is False
-    assert "attack" in (morphed["morph"]["decision"], morphed["differential"]["decision"])
-    assert "was not followed" in recorded["cues"]["challenge"]["reason"]
+    verification, url = invite(photo)
+    step = verify(chromium(), url, footage, [LEFT, DOWN, UP, DOWN, LEFT])
+    result = client.get(verification).json()["result"]
+    assert (step, result["outcome"]) == ("unfinished", "retake")
+    assert "was not followed" in result["cues"]["challenge"]["reason"]
+
+
+def test_an_impostor_becomes_a_case_with_their_recording(chromium, open_site, holder, other):
+    client, invite = open_site()
+    verification, url = invite(other)
+    step = verify(chromium(), url, holder[0])
+    result = client.get(verification).json()["result"]
+    assert (step, result["outcome"], result["match"]["same_person"]) == ("done", "review", False)
 
     case = client.get("/v1/queue/cases").json()["cases"][0]["id"]
     assert "live_face" in client.get(f"/v1/queue/cases/{case}/explanation").json()["pictures"]

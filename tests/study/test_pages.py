@@ -3,12 +3,9 @@
 import csv
 import json
 import shutil
-import socket
-import threading
 from contextlib import ExitStack
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
 from bonaface.study.analysis import analyse_study
@@ -18,6 +15,7 @@ from bonaface.study.folder import read_study
 from bonaface.study.report import write_study_report
 from bonaface.web.guards import Guards
 from bonaface.web.tokens import TokenGate
+from tests.loopback import served
 
 UPRIGHT, LANDSCAPE = {"width": 360, "height": 600}, {"width": 667, "height": 320}
 PHONE = {"viewport": UPRIGHT, "has_touch": True, "is_mobile": True}
@@ -31,16 +29,7 @@ def visit(chromium):
 
         def open_page(folder, *, practice=False, token=None, **device):
             app = create_app(read_study(folder), folder, practice=practice)
-            app = Guards(TokenGate(app, token) if token else app)
-            server = uvicorn.Server(
-                uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=1)
-            )
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            url = stack.enter_context(served(Guards(TokenGate(app, token) if token else app)))
             computer = stack.enter_context(chromium.new_context(base_url=url, **device))
             computer.on("weberror", lambda fault: faults.append(fault.error))
             computer.on("dialog", lambda dialog: dialog.accept())
