@@ -19,11 +19,12 @@ import psutil
 
 import bonaface
 from benchmarks import DATA, Row, cores
+from bonaface.batch import Input
 from bonaface.batch.pools import Task
 from bonaface.datasets import write_table
 
 WORKERS = 250
-PHOTOS = 200_000
+PHOTOS = 250_000
 
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -31,10 +32,13 @@ _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "12
 def simulate(records: list[dict], seconds: float) -> None:
     """Runs on the Dask worker. The records differ enough that the journal cannot just repeat them."""
 
-    def answers(task: Task, _: object) -> list[tuple[dict, bytes]]:
+    def check(item: Input) -> dict:
+        return records[int(item.path.removesuffix(".jpg")) % len(records)] | {"path": item.path}
+
+    def answers(task: Task, _: object) -> list[object]:
         time.sleep(seconds * len(task.items))
-        paths = [item.path for (item, _), _ in task.items]
-        return [(records[int(Path(path).stem) % len(records)] | {"path": path}, b"print") for path in paths]
+        job = partial(task.function.func, check, *task.function.args[1:])  # The real job, around `check`.
+        return [job(request) for request, _ in task.items]
 
     Task.run = answers
 
@@ -69,10 +73,11 @@ def run(photos: int = PHOTOS) -> Iterator[Row]:
         )
         processes = {"command": psutil.Process(feeder.pid), "scheduler": psutil.Process(scheduler.pid)}
         rows = (line for line in feeder.stdout if line.endswith(b".jpg\n"))
-        first, last, used = photos * 6 // 10, photos * 8 // 10, {}
+        first, last, used, clock = photos * 4 // 10, photos * 8 // 10, {}, {}
         for number, _ in enumerate(rows):  # Between the two, tasks have their full size and none has run out.
             if number in (first, last):
                 used[number] = {part: sum(each.cpu_times()[:2]) for part, each in processes.items()}
+                clock[number] = time.perf_counter()
         if feeder.wait() not in (0, 1):
             raise RuntimeError("The batch failed.")
         costs = {part: (used[last][part] - used[first][part]) / (last - first) for part in processes}
@@ -80,5 +85,8 @@ def run(photos: int = PHOTOS) -> Iterator[Row]:
         for part, cost in costs.items():
             yield Row(f"The {part}'s CPU time per photo", cost)
         yield Row("Workers that one command can feed", check_s / max(costs.values()), unit="workers")
+        rate = (last - first) / (clock[last] - clock[first])
+        yield Row("Results a second, with the simulated workers on the same cores", rate, unit="photos")
+        yield Row("Workers that this kept busy", rate * check_s, unit="workers")
         journal = Path(f"{out}.journal").stat().st_size / photos
         yield Row("The journal, per photo", journal, target=200, unit="bytes")

@@ -5,12 +5,15 @@ import os
 import random
 import shutil
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bonaface.batch import Output, find_inputs, run_job, settings_of
-from bonaface.batch.journal import Journal
+from bonaface.batch.journal import Journal, compact
 from bonaface.batch.result_file import open_output
 from bonaface.errors import UsageError
 from bonaface.models.card import CARD_FILE
@@ -180,6 +183,16 @@ def test_a_full_disk_names_the_file(output, monkeypatch):
     monkeypatch.setattr(Journal, "add", full)
     with pytest.raises(UsageError, match=f"{output.journal} cannot be written: No space.* goes on where"):
         write(output)
+
+
+@given(st.dictionaries(st.text(), st.floats() | st.text("0123.a%\0\1") | st.lists(st.floats())))
+def test_the_journal_gives_back_the_very_text_whether_or_not_it_was_compacted(record):
+    content, journal = json.dumps(record).encode(), Journal(file := BytesIO())
+    journal.start({})
+    for entry in (compact(content), content):
+        journal.add(b"key", b"", entry)
+    file.seek(0)
+    assert [entry.content for entry in Journal(file).results()] == [content] * 2
 
 
 def test_a_long_journal_is_small_and_recalls_in_any_order(output):

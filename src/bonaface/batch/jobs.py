@@ -12,7 +12,7 @@ from typing import TypeVar
 from bonaface.batch.inputs import HasFiles, files_of
 from bonaface.batch.journal import FINGERPRINT_BYTES
 from bonaface.batch.mapping import ordered_map
-from bonaface.batch.output import Output, Record
+from bonaface.batch.output import Output, Record, Stored, stored
 from bonaface.batch.result_file import open_output
 from bonaface.batch.worker import TIMEOUT_S
 from bonaface.files import content_digest
@@ -54,17 +54,17 @@ def run_job(
             return item, file.fingerprint(keys[-1])
 
         answers = run(
-            partial(_unless_unchanged, function, file.salt),
+            partial(_unless_unchanged, function, file.salt, output.csv_columns),
             map(with_fingerprint, items),
-            on_failure=lambda request, cause: (on_failure(request[0], cause), b""),
+            on_failure=lambda request, cause: (on_failure(request[0], cause), b"", None),
             timeout_s=lambda request: limit(request[0]),
         )
         with closing(answers):
-            for record, fingerprint in answers:
+            for record, fingerprint, ready in answers:
                 if record is None:
                     yield file.recall(keys.popleft())
                 else:
-                    file.add(keys.popleft(), record, fingerprint)
+                    file.add(keys.popleft(), record, fingerprint, ready)
                     yield record
         file.finish()
 
@@ -81,16 +81,19 @@ def _key(item: HasFiles, folder: str) -> str:
 
 
 def _unless_unchanged(
-    function: Callable[[Item], Record], salt: str, request: tuple[Item, bytes | None]
-) -> tuple[Record | None, bytes]:
+    function: Callable[[Item], Record],
+    salt: str,
+    csv_columns: tuple[str, ...] | None,
+    request: tuple[Item, bytes | None],
+) -> tuple[Record | None, bytes, Stored | None]:
     """Run in a worker: return no record if the item still has its earlier fingerprint, or else a new one."""
     item, earlier = request
     fingerprint, _ = before = _fingerprint(item, salt)
     if fingerprint and fingerprint == earlier:
-        return None, fingerprint
+        return None, fingerprint, None
     record = function(item)
     # A file that changed meanwhile may have been judged on either content.
-    return record, fingerprint if _fingerprint(item, salt) == before else b""
+    return record, fingerprint if _fingerprint(item, salt) == before else b"", stored(record, csv_columns)
 
 
 def _fingerprint(item: HasFiles, salt: str) -> tuple[bytes, list[int]]:

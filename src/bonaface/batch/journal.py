@@ -2,13 +2,15 @@
 
 Version 2 is a line of JSON with the run's settings, then entries. An entry is a CRC-32, a length, its input's
 key and fingerprint, and a JSON object. The objects of a block of entries are one deflate stream, flushed
-after each. So each is whole on disk, and yet costs little more than its numbers.
+after each. So each is whole on disk, and yet costs little more than its numbers. An object's decimals may be
+set apart, as `compact` does.
 
 Version 1 is JSON Lines: the settings, then `["sources", names]` and `[key, result]`.
 """
 
 import json
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -31,6 +33,7 @@ _BLOCK_ENTRIES = 128
 _FLUSH_MARK = b"\0\0\xff\xff"
 """How every flush ends, so it is not stored."""
 _NO_KEY = bytes(KEY_BYTES)
+_DECIMALS = re.compile(rb"\.(\d+)")
 _DAMAGE = (ValueError, TypeError, RecursionError, struct.error, zlib.error)
 
 
@@ -43,6 +46,19 @@ class Entry(NamedTuple):
     """Where its block starts in the journal."""
     number: int
     """Its place in that block."""
+
+
+def compact(content: bytes) -> bytes:
+    """Move the decimals of JSON to its end, two to a byte. What is left repeats from result to result."""
+    parts = _DECIMALS.split(content)
+    digits = b"a".join(parts[1::2]).decode()
+    return b"\0".join(parts[::2]) + b"\1" + bytes.fromhex(digits + "a" * (len(digits) % 2))
+
+
+def _expanded(entry: bytes) -> bytes:
+    text, _, digits = entry.partition(b"\1")
+    first, *rest = text.split(b"\0")
+    return first + b"".join(map(b".%b%b".__mod__, zip(digits.hex().encode().split(b"a"), rest, strict=False)))
 
 
 class Journal:
@@ -128,6 +144,6 @@ class Journal:
                     return
                 if length >= _STARTS_BLOCK:
                     block, number, inflate = place, 0, zlib.decompressobj(-zlib.MAX_WBITS)
-                content = inflate.decompress(packed + _FLUSH_MARK, MAX_ENTRY_BYTES)
+                content = _expanded(inflate.decompress(packed + _FLUSH_MARK, MAX_ENTRY_BYTES))
                 yield Entry(key, fingerprint, content, block, number)
                 number += 1

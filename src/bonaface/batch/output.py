@@ -4,9 +4,11 @@ import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from bonaface.batch.journal import compact
 from bonaface.datasets import csv_line
 from bonaface.errors import UsageError
 
@@ -43,14 +45,33 @@ class Output:
 
     @property
     def header(self) -> bytes:
-        return csv_line(self.columns).encode() if self.path.suffix.lower() == ".csv" else b""
+        return csv_line(self.columns).encode() if self.csv_columns else b""
+
+    @property
+    def csv_columns(self) -> tuple[str, ...] | None:
+        """None for JSON Lines."""
+        return tuple(self.columns) if self.path.suffix.lower() == ".csv" else None
+
+
+class Stored(NamedTuple):
+    """A record as it is written. Workers make these, since one command could not keep up with hundreds."""
+
+    entry: bytes
+    """For the journal."""
+    row: bytes
+
+
+def stored(record: Record, csv_columns: tuple[str, ...] | None) -> Stored:
+    line = json_line(record).encode()
+    return Stored(compact(line), csv_row(csv_columns)(record) if csv_columns else line)
 
 
 def json_line(record: Record) -> str:
     return json.dumps({name: part for name, part in record.items() if name != "pictures"}) + "\n"
 
 
-def csv_row(columns: Sequence[str]) -> Callable[[Record], bytes]:
+@cache
+def csv_row(columns: tuple[str, ...]) -> Callable[[Record], bytes]:
     """Return a function that gives a record's line in a CSV file with these columns.
 
     Nested names are joined with "_", and lists of sentences with spaces. Candidates are listed with their

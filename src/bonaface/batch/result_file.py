@@ -20,7 +20,7 @@ from tempfile import gettempdir
 from typing import BinaryIO
 
 from bonaface.batch.journal import FORMAT_VERSION, KEY_BYTES, MAX_ENTRY_BYTES, OPENING, Journal
-from bonaface.batch.output import Output, Record, csv_row, json_line
+from bonaface.batch.output import Output, Record, Stored, csv_row, json_line, stored
 from bonaface.errors import UsageError
 from bonaface.files import WriteError, check_output, locked, writing
 
@@ -37,7 +37,7 @@ class ResultFile:
     def __init__(self, output: Output, file: BinaryIO, journal: Journal, index: sqlite3.Connection) -> None:
         self._output, self._file, self._journal, self._index = output, file, journal, index
         self._journal_path = output.journal
-        self._csv_row = csv_row(output.columns) if output.header else None
+        self._columns = output.csv_columns
         self._opened = os.fstat(file.fileno())
         self._size, self._place, self._digest = self._opened.st_size, 0, hashlib.sha256()
         self._looked_at = 0.0
@@ -83,12 +83,12 @@ class ResultFile:
         self._put_row(_digest(key), record, self._line(record))
         return record
 
-    def add(self, key: str, record: Record, fingerprint: bytes = b"") -> None:
+    def add(self, key: str, record: Record, fingerprint: bytes = b"", ready: Stored | None = None) -> None:
         """Write a new result as the next row. Without a `fingerprint`, no later run recalls it."""
-        content, digest = json_line(record).encode(), _digest(key)
+        (entry, row), digest = ready or stored(record, self._columns), _digest(key)
         with writing(self._journal_path):
-            self._journal.add(digest, fingerprint, content)
-        self._put_row(digest, record, self._csv_row(record) if self._csv_row else content)
+            self._journal.add(digest, fingerprint, entry)
+        self._put_row(digest, record, row)
 
     def finish(self) -> None:
         """End the file, say what became of earlier rows, and make sure that the file is what was written."""
@@ -128,7 +128,7 @@ class ResultFile:
         return (self._journal.result_at(*place) for place in self._index.execute(query))
 
     def _line(self, record: Record) -> bytes:
-        return self._csv_row(record) if self._csv_row else json_line(record).encode()
+        return csv_row(self._columns)(record) if self._columns else json_line(record).encode()
 
     def _put_row(self, key: bytes, record: Record, line: bytes) -> None:
         if self._has_earlier:
