@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 
 from bonaface.face import Framing, align, find_portrait, mesh, read_portrait
 from bonaface.face.alignment import resample, similarity, transform
+from bonaface.models.runtime import LiteModel
 
 
 def placed(*pictures_at, size):
@@ -131,6 +132,15 @@ def test_the_route_through_floats_changes_no_pixel(hopper, scale, monkeypatch):
     fast = resample(*arguments)
     monkeypatch.setattr("bonaface.face.alignment._MOST_IN_FLOATS", 0)
     assert np.array_equal(fast, resample(*arguments))
+
+
+def test_the_blank_parts_of_a_scan_are_not_searched(hopper, monkeypatch):
+    sheet, views = np.full((1750, 1240, 3), 250, np.uint8), []
+    run = LiteModel.__call__
+    monkeypatch.setattr(LiteModel, "__call__", lambda model, view: views.append(1) or run(model, view))
+    assert (find_portrait(sheet), views) == (None, [])
+    sheet[1500:1600, 900:986] = hopper[::6, ::6]
+    assert find_portrait(sheet).eyes.mean(0) == pytest.approx((944, 1532), abs=4)
 
 
 def test_finding_a_face_prints_nothing():

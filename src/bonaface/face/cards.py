@@ -10,7 +10,7 @@ import numpy as np
 from bonaface.arrays import Floats, Pixels
 from bonaface.face.alignment import Framing, align, transform
 from bonaface.face.analysis import analyse_region, read_portrait
-from bonaface.face.detection import Region, faces_in
+from bonaface.face.detection import Region, Search
 from bonaface.face.landmarks import fit_mesh, region_of
 from bonaface.face.matcher import load_matcher
 from bonaface.face.portrait import Portrait
@@ -100,7 +100,8 @@ def _evened(grey: Pixels) -> Pixels:
 def _faces(view: Pixels, known: Region) -> list[Portrait]:
     """Every face in the view, beginning with the known one."""
     regions: list[Region] = []
-    for candidate in (known, *faces_in(view, 6 * _FACE_SIDE), *faces_in(view, 2.5 * _FACE_SIDE)):
+    search = Search(view)
+    for candidate in (known, *search.in_tiles(6 * _FACE_SIDE), *search.in_tiles(2.5 * _FACE_SIDE)):
         if not any(each.holds(candidate.centre) for each in regions) and (fit := fit_mesh(view, candidate)):
             regions.append(region_of(fit.landmarks))
     return [face for region in regions if (face := analyse_region(view, region))]

@@ -19,6 +19,8 @@ from bonaface.models.runtime import LiteModel
 from bonaface.models.store import read_weights
 
 _MAX_FACES_IN_VIEW = 8
+# A view whose levels span no more than this shows nothing. Matching a face takes a span of 20.
+_BLANK = 8
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,10 +58,12 @@ class _BlazeFace:
 
     def in_square(self, square: Pixels, view: Region) -> dict[Region, float]:
         """The same, in a view that has been cut already."""
-        back = cv2.invertAffineTransform(view.matrix(self.size))
         offsets, logits = self._model(square[None].astype(np.float32) / 127.5 - 1)
         logits = logits.ravel()
         found = np.flatnonzero(logits > -0.5)
+        if not found.size:
+            return {}
+        back = cv2.invertAffineTransform(view.matrix(self.size))
         found = found[np.argsort(-logits[found])]
         boxes = offsets[0, found]
         centres = boxes[:, :2] + self._anchors[found] - 0.5
@@ -88,39 +92,43 @@ def _far() -> _BlazeFace:
 
 
 class Search:
-    """The search of one picture. Each view of the whole is cut once, and then only turned."""
+    """The search of one picture. Each view is cut once, and then only turned."""
 
     def __init__(self, pixels: Pixels) -> None:
         self._pixels = pixels
-        self._centre = (np.array(pixels.shape[1::-1]) - 1) / 2
-        self._squares: dict[tuple[int, float], Pixels] = {}
+        self._squares: dict[tuple[object, ...], Pixels] = {}
 
     def passes(self, degrees: int) -> Iterator[tuple[list[Region], float]]:
         """Look for ever smaller faces that are turned by about 0, 90, 180 or 270 degrees.
 
         Each pass gives its finds and the smallest side that it is sure to see.
         """
-        side = float(max(self._pixels.shape[:2]))
-        yield self._in_whole(_near(), side, degrees), side / 5
-        yield self._in_whole(_far(), side, degrees), side / 14
+        height, width = self._pixels.shape[:2]
+        centre, side = ((width - 1) / 2, (height - 1) / 2), float(max(height, width))
+        yield self._in_view(_near(), centre, side, degrees), side / 5
+        yield self._in_view(_far(), centre, side, degrees), side / 14
         # A face cut tight needs some room around it to be seen.
-        yield self._in_whole(_near(), side * 1.7, degrees), side / 14
+        yield self._in_view(_near(), centre, side * 1.7, degrees), side / 14
         for tile in (side / 2.5, side / 6):
             if tile < 192:
                 return
-            yield faces_in(self._pixels, tile, math.radians(degrees)), tile / 14
+            yield self.in_tiles(tile, degrees), tile / 14
 
-    def _in_whole(self, detector: _BlazeFace, side: float, degrees: int) -> list[Region]:
-        if (key := (detector.size, side)) not in self._squares:
-            self._squares[key] = Region(self._centre, side).cut(self._pixels, detector.size)[0]
-        square = np.ascontiguousarray(np.rot90(self._squares[key], degrees // 90))
-        return list(detector.in_square(square, Region(self._centre, side, math.radians(degrees))))
+    def in_tiles(self, tile: float, degrees: int = 0) -> list[Region]:
+        """Look through the picture in overlapping squares of this side. A face may be found in several."""
+        centres = product(*(_tile_centres(length, tile) for length in self._pixels.shape[1::-1]))
+        return [face for centre in centres for face in self._in_view(_far(), centre, tile, degrees)]
 
-
-def faces_in(pixels: Pixels, tile: float, angle: float = 0.0) -> list[Region]:
-    """Look through the picture in overlapping squares of this side. A face may be found in several."""
-    centres = product(*(_tile_centres(length, tile) for length in pixels.shape[1::-1]))
-    return [face for centre in centres for face in _far()(pixels, Region(np.array(centre), tile, angle))]
+    def _in_view(
+        self, detector: _BlazeFace, centre: tuple[float, ...], side: float, degrees: int
+    ) -> list[Region]:
+        if (key := (detector.size, side, centre)) not in self._squares:
+            self._squares[key] = Region(np.array(centre), side).cut(self._pixels, detector.size)[0]
+        square = self._squares[key]
+        if all(np.ptp(channel) <= _BLANK for channel in cv2.split(square)):  # Most of a scanned sheet is.
+            return []
+        turned = np.ascontiguousarray(np.rot90(square, degrees // 90))
+        return list(detector.in_square(turned, Region(np.array(centre), side, math.radians(degrees))))
 
 
 def surest_way_up(pixels: Pixels, face: Region) -> Region:
