@@ -124,6 +124,8 @@ def test_vulnerability_and_a_study_share_an_export_folder(tmp_path):
     points = rows_of(tmp_path / "vulnerability-det-points.csv")
     assert [(row["threshold"], row["minmax_mmpmr"]) for row in points] == [("0.7", "1.0"), ("0.3", "0.5")]
     assert rows_of(tmp_path / "vulnerability-morphing-attack-potential.csv")[0]["1 matcher"] == "0.5"
+    assert "Of 2 morphs" in (tmp_path / "vulnerability-match-rates.tex").read_text()
+    assert "on 6 people" in (tmp_path / "study-mixed-anova-of-auc-simulated-responses.tex").read_text()
     assert "simulated" in (tmp_path / "study-means-simulated-responses.tex").read_text()
     assert (tmp_path / "study-auc-simulated-responses.pdf").is_file()
     assert len(rows_of(tmp_path / "study-det-points-simulated-responses.csv")) == 12

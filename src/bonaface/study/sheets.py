@@ -40,7 +40,8 @@ def _matching_sheets(analysis: Analysis) -> Iterator[Sheet]:
     yield Sheet(
         title("Means"), headings, rows, "In brackets: 95% intervals over participants.", text_columns=3
     )
-    yield _anova(title(f"Mixed ANOVA of AUC, on {analysis.participants_in_anova:,} people"), analysis.anova)
+    basis = f"Based on {analysis.participants_in_anova:,} people."
+    yield _anova(title("Mixed ANOVA of AUC"), analysis.anova, basis)
     yield from _own_group(analysis, "Image type")
     yield _anova(title("Mixed ANOVA of same-identity accuracy"), analysis.same_identity_anova)
     if analysis.matcher:
@@ -141,7 +142,7 @@ def power_sheet(power: Power) -> Sheet:
     return Sheet("Power, by simulation", ["Test", "Power"], rows, caption)
 
 
-def _anova(title: str, terms: Sequence[Term]) -> Sheet:
+def _anova(title: str, terms: Sequence[Term], *remarks: str) -> Sheet:
     corrected = any(term.epsilon not in (None, 1) for term in terms)
     headings = ["Term", "df", "F", "MSe", "p", "Partial eta squared", *["p, Greenhouse-Geisser"] * corrected]
     rows = [
@@ -163,7 +164,7 @@ def _anova(title: str, terms: Sequence[Term]) -> Sheet:
         if term.undefined:
             reasons.setdefault(term.undefined, []).append(_spelled(term.term))
     causes = [f"Undefined, as {reason}: {'; '.join(names)}." for reason, names in reasons.items()]
-    return Sheet(title, headings, rows, " ".join(["Type III sums of squares.", *causes]))
+    return Sheet(title, headings, rows, " ".join([*remarks, "Type III sums of squares.", *causes]))
 
 
 def _spelled(term: str) -> str:
