@@ -80,7 +80,7 @@ def _lightness(colours: Floats) -> Floats:
     levels = colours / 255
     linear = np.where(levels > 0.04045, ((levels + 0.055) / 1.055) ** 2.4, levels / 12.92)
     luminance = linear @ [0.212671, 0.715160, 0.072169]
-    return np.where(luminance > 0.008856, 116 * np.cbrt(luminance) - 16, 903.3 * luminance)
+    return np.asarray(np.where(luminance > 0.008856, 116 * np.cbrt(luminance) - 16, 903.3 * luminance))
 
 
 def _detail(face: Portrait, grey: Floats, inner: Floats) -> dict[str, float]:
