@@ -10,6 +10,7 @@ from PIL import Image
 
 import bonaface
 from bonaface.errors import ModelError
+from bonaface.face.matcher import Matcher
 from bonaface.profiles import Profile
 from bonaface.register.store import read_register
 from bonaface.synthesis import morph
@@ -92,6 +93,15 @@ def test_a_renewal_checks_both_photos_and_says_which_is_meant(office):
         result = bonaface.check(office / f"{photo}.jpg", previous=office / f"{previous}.jpg")
         assert result.outcome == "review"
         assert result.reasons[0].startswith(f"{meant}: ")
+
+
+def test_a_renewal_shows_the_matcher_no_view_twice(office, monkeypatch):
+    seen, look = [], Matcher.look_inside
+    monkeypatch.setattr(
+        Matcher, "look_inside", lambda it, chip: seen.append(chip.tobytes()) or look(it, chip)
+    )
+    bonaface.check(office / "ann_new.jpg", previous=office / "ann_old.jpg")
+    assert len(seen) == len(set(seen)) >= 2
 
 
 @pytest.mark.parametrize(

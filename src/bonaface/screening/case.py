@@ -14,7 +14,9 @@ from bonaface.screening.outcome import decide
 
 if TYPE_CHECKING:
     from bonaface.detectors import DetectorSource
+    from bonaface.detectors.differential.pair import Face
     from bonaface.face import Portrait
+    from bonaface.face.matcher import Matcher
     from bonaface.profiles import Profile
 
 DOCUMENT, CAPTURE = "Document photo", "Live capture"
@@ -38,6 +40,8 @@ class Case:
     """Further fields of the `Result`. They have no say in the outcome."""
     pictures: dict[str, Any] = field(default_factory=dict)
     """Fields of `Evidence`."""
+    faces: dict[tuple[Matcher, Portrait], Face] = field(default_factory=dict)
+    """What each matcher has seen, so that its network runs once for a face that is in several pairs."""
 
     def threshold(self, model: str, default: float) -> float:
         """Return the profile's threshold for a model, and note one that was chosen for other weights."""

@@ -1,7 +1,6 @@
 """The findings of two faces: the match, and what a live capture shows about a document photo."""
 
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -44,10 +43,12 @@ def examine_pair(case: Case, document: Document, capture: Capture) -> None:
     folders = (each.matcher_source for each in detectors.values() if isinstance(each, DifferentialDetector))
     matcher = load_matcher(next((each for each in folders if isinstance(each, Path)), case.profile.matcher))
 
-    @cache
+    def face_of(matcher: Matcher, portrait: Portrait) -> Face:
+        return case.faces.setdefault((matcher, portrait), Face(matcher, portrait))
+
     def pairs_by(matcher: Matcher) -> list[Pair]:
-        face = document.portrait and Face(matcher, document.portrait)
-        return [Pair(face, Face(matcher, frame)) for frame in capture.portraits] if face else []
+        face = document.portrait and face_of(matcher, document.portrait)
+        return [Pair(face, face_of(matcher, frame)) for frame in capture.portraits] if face else []
 
     pairs = pairs_by(matcher)
 

@@ -25,7 +25,7 @@ def examine_renewal(case: Case, new: Document, source: PhotoSource, *, with_live
     A live capture is the better witness, so `with_live` leaves `match` and `differential` to it.
     """
     case.findings["morph"] = case.finding_about(NEW, "morph")
-    earlier = Case(case.profile, case.detectors, case.explain)
+    earlier = Case(case.profile, case.detectors, case.explain, faces=case.faces)
     previous = examine_document(earlier, source, PREVIOUS)
     case.details["previous_quality"] = previous.quality
     case.suspicions += (f"{PREVIOUS}: {each}" for each in earlier.suspicions)
@@ -53,7 +53,7 @@ def examine_renewal(case: Case, new: Document, source: PhotoSource, *, with_live
 
 def _compared(case: Case, suspect: Document, witness: Document) -> Case:
     """Judge one photo against the other, as against a live capture. `case` holds the suspect's findings."""
-    pair = Case(case.profile, case.detectors, findings={"morph": case.findings["morph"]})
+    pair = Case(case.profile, case.detectors, findings={"morph": case.findings["morph"]}, faces=case.faces)
     portraits, quality = usable_frames([witness.portrait] if witness.portrait else [])
     # A witness will do if it is good enough either as a capture or as a document photo.
     quality = replace(quality, acceptable=quality.acceptable or witness.can_be_judged)
