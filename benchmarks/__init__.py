@@ -4,6 +4,7 @@ A topic is a module here with `run() -> Iterable[Row]`. Its docstring is the tab
 """
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -30,15 +31,27 @@ class Row:
     unit: str | None = None
 
 
-def seconds(function: Callable[[], object], *, repeats: int = 5, warm_up: bool = True) -> float:
-    """The median wall-clock time of a call."""
+def cpu_time() -> float:
+    """Of this process, and of the commands that it has waited for. On one idle core it is the wall clock."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def seconds(
+    function: Callable[[], object],
+    *,
+    repeats: int = 5,
+    warm_up: bool = True,
+    clock: Callable[[], float] = cpu_time,
+) -> float:
+    """The median time of a call."""
     if warm_up:
         function()
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 
@@ -46,8 +59,21 @@ def seconds_each(
     function: Callable[[object], object], inputs: Sequence[object], *, repeats: int = 3
 ) -> float:
     """The time per input, over all of them."""
-    function(inputs[0])
-    return seconds(lambda: [function(each) for each in inputs], repeats=repeats, warm_up=False) / len(inputs)
+    return in_turns([function], inputs, repeats=repeats)[0]
+
+
+def in_turns(
+    functions: Sequence[Callable[[object], object]], inputs: Sequence[object], *, repeats: int = 3
+) -> list[float]:
+    """Each function's time per input. They take turns, so that a busy spell slows all alike."""
+
+    def over_all(function: Callable[[object], object]) -> float:
+        return seconds(lambda: list(map(function, inputs)), repeats=1, warm_up=False) / len(inputs)
+
+    for function in functions:
+        function(inputs[0])
+    rounds = [list(map(over_all, functions)) for _ in range(repeats)]
+    return list(map(statistics.median, zip(*rounds, strict=True)))
 
 
 def command(*words: object) -> str:

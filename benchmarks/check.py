@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 import bonaface
-from benchmarks import DATA, Row, seconds, seconds_each
+from benchmarks import DATA, Row, in_turns, seconds, seconds_each
 from benchmarks.samples import FORMATS
 from bonaface.face import read_portrait
 from bonaface.synthesis.delivery import Delivery, deliver
@@ -56,14 +56,9 @@ def run() -> Iterator[Row]:
         passports = [Path(folder, path.name) for path in large]
         for path, passport in zip(large, passports, strict=True):
             passport.write_bytes(deliver(read_portrait(path), Delivery(passport_crop=True)))
-        for job, files, target in (("413 x 531 JPEG", passports, 2), ("1350 px JPEG", large, 4)):
-            yield Row(
-                job,
-                seconds_each(check, files, repeats=5),
-                PEER,
-                seconds_each(theirs, files, repeats=5),
-                target,
-            )
+        for job, files, target in (("413 x 531 JPEG", passports, 3.5), ("1350 px JPEG", large, 6)):
+            ours, peers = in_turns([check, theirs], files, repeats=7)
+            yield Row(job, ours, PEER, peers, target)
         picture = Image.open(passports[0]).convert("RGB")
     yield Row("London photo", seconds_each(check, london), target=0.1)
     yield Row("London photo, with its heat map", seconds_each(partial(check, explain=True), london))

@@ -1,4 +1,4 @@
-"""Every feature, as a command and in Python.
+"""The other commands.
 
 On one core. A command's time runs from the start of its process to its end; Python's is that of a call once
 the models are loaded.
@@ -10,11 +10,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PIL import Image
 
 import bonaface
 from benchmarks import DATA, Row, command, seconds
-from benchmarks.samples import encode_video, phone_photo
+from benchmarks.samples import phone_photo
 from bonaface import evaluation
 from bonaface.datasets import read_manifest, write_table
 from bonaface.synthesis import Recipe
@@ -29,28 +30,9 @@ def command_row(job: str, *words: object) -> Row:
     return Row(f"{job}: command", seconds(partial(command, *words), repeats=1, warm_up=False))
 
 
-def single_inputs() -> Iterator[Row]:
-    chip = DATA / "chip" / "dg2_all_fields.dat"
+def morphs() -> Iterator[Row]:
     large, other = (LONDON / "full_size" / f"{name}.jpg" for name in ("001", "039"))
-    live, phone, video = LONDON / "bona_fide" / "001_smiling.jpg", Path("phone.jpg"), Path("video.mp4")
-    phone.write_bytes(phone_photo(picture := Image.open(large)))
-    frames = (picture.crop((step - 300, 135, step + 1620, 1215)) for step in range(60))
-    video.write_bytes(encode_video(frames, "mp4"))
-    sizes = {"15 KB chip photo": chip, "1350 px": large, "48 megapixels": phone}
-    for verb, cases in {
-        "check": {size: [photo] for size, photo in sizes.items()},
-        "compare": {size: [photo, photo] for size, photo in sizes.items()},
-        "liveness": {size: [photo] for size, photo in (sizes | {"2 s of 1080p video": video}).items()},
-    }.items():
-        for size, inputs in cases.items():
-            yield Row(
-                f"`{verb}`, {size}: Python", seconds(partial(getattr(bonaface, verb), *inputs), repeats=1)
-            )
-            yield command_row(f"`{verb}`, {size}", verb, *inputs)
-    for what, capture in (("a photo", live), ("2 s of 1080p video", video)):
-        job = f"`check --live`, 1350 px and {what}"
-        yield Row(f"{job}: Python", seconds(partial(bonaface.check, large, capture), repeats=1))
-        yield command_row(job, "check", large, "--live", capture)
+    (phone := Path("phone.jpg")).write_bytes(phone_photo(Image.open(large)))
     for size, photo in (("1350 px", large), ("48 megapixels", phone)):
         job = f"`morph`, {size}"
         yield Row(
@@ -85,11 +67,19 @@ def data_sets() -> Iterator[Row]:
     yield command_row("`calibrate`, 32 photos and 8 morphs", "calibrate", "people.csv", *options)
     yield command_row("`study simulate`, 60 participants", "study", "simulate", "--out", "responses.csv")
     yield command_row("`study analyse`, 60 participants", "study", "analyse", "responses.csv")
+    scores = np.random.default_rng(0).normal(size=20_000) + np.arange(20_000) % 2 * 2
+    classes = ({"label": "bona_fide"}, {"label": "attack"})
+    many = (
+        classes[row % 2] | {"species": row // 2 % 200, "subject": row % 1999, "score": score}
+        for row, score in enumerate(scores.tolist())
+    )
+    write_table(Path("many.csv"), ["label", "species", "subject", "score"], many)
+    yield command_row("`evaluate`, 20,000 scores of 200 species", "evaluate", "many.csv")
     yield command_row("`models`", "models")
     yield command_row("`demo`", "demo")
 
 
 def run() -> Iterator[Row]:
     with TemporaryDirectory() as folder, chdir(folder):
-        yield from single_inputs()
+        yield from morphs()
         yield from data_sets()

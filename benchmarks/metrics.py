@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 import warnings
 from collections.abc import Iterable
 from functools import partial
@@ -13,7 +12,7 @@ import numpy as np
 import polars as pl
 from bob import measure
 
-from benchmarks import Row, seconds
+from benchmarks import Row, cpu_time, seconds
 from bonaface import metrics
 from bonaface.datasets.scores import read_score_lists
 from bonaface.evaluation import evaluate
@@ -91,8 +90,8 @@ def _from_a_large_file(path: Path, count: int, random: np.random.Generator) -> I
         site=pl.format("site_{}", number // 10 % 4),
         score=pl.col("score") + 2 * is_attack,
     ).sink_csv(path)
-    start = time.perf_counter()
+    start = cpu_time()
     peak = subprocess.check_output([sys.executable, "-c", _PEAK_MEGABYTES, "evaluate", path, "--by", "site"])
     job = f"`evaluate --by site`, a CSV of {count:,} rows"
-    yield Row(job, time.perf_counter() - start)
+    yield Row(job, cpu_time() - start)
     yield Row(f"{job}: peak memory", float(peak), target=2000, unit="MB")

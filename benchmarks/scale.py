@@ -1,10 +1,11 @@
-"""Start-up, batches, memory and a register of 50 million photos.
+"""Start-up, batches and memory.
 
-Whole commands, start-up included, with two cores. The batches are portraits from a manifest, written to a
-CSV file. The register's figures are the larger batch's, multiplied up.
+Whole commands on two cores, by the wall clock. `python -m benchmarks.scale` follows one large batch instead.
 """
 
+import argparse
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -24,45 +25,44 @@ from benchmarks.samples import phone_photo
 from bonaface.batch import Worker
 from bonaface.datasets import write_table
 
-USUAL_BATCH = 100
-REGISTER = 50_000_000
+IMPORTS = "import cv2, numpy, onnxruntime"
+_EARLY = 50  # At the very last photo, the workers have gone.
+
+wall_seconds = partial(seconds, repeats=1, warm_up=False, clock=time.perf_counter)
 
 
-class Batch(NamedTuple):
+class Progress(NamedTuple):
+    photos: int
     seconds: float
-    megabytes: float
-    """Of the command and its workers together, three quarters of the way through."""
-    own_seconds_each: float
-    """The command's own CPU time per photo, which no number of workers takes off it."""
+    cpu_seconds: float
+    megabytes: list[float]
+    """Of the command, and then of each worker."""
 
 
-def batch(folder: Path, count: int, workers: int) -> Batch:
-    manifest, out = folder / f"{count}.csv", folder / f"{count}-{workers}.csv"
-    photos = cycle(sorted((DATA / "portraits").glob("us_*/*.jpg")))
-    write_table(manifest, ["path"], ({"path": path} for path in islice(photos, count)))
-    words = [
-        sys.executable,
-        "-m",
-        "bonaface",
-        "check",
-        manifest,
-        "--json",
-        "--out",
-        out,
-        f"--workers={workers}",
-    ]
-    first, last, start = count // 10, count * 3 // 4, time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
-        process = psutil.Process(run.pid)
-        for number, _ in enumerate(run.stdout):
-            if number == first:
-                earlier = sum(process.cpu_times()[:2])
-            if number == last:
-                own = (sum(process.cpu_times()[:2]) - earlier) / (last - first)
-                memory = sum(each.memory_info().rss for each in (process, *process.children()))
+def batch_words(folder: Path, count: int) -> list[object]:
+    """Make `count` files, each a link to one of 2,500 portraits, and return the command that checks them."""
+    portraits = cycle(sorted(DATA.glob("po*/*/*.jpg")))
+    (folder / "photos").mkdir(parents=True)
+    names = [f"photos/{number:08}.jpg" for number in range(count)]
+    for name, portrait in zip(names, islice(portraits, count), strict=True):
+        (folder / name).symlink_to(portrait)
+    write_table(folder / "in.csv", ["path"], ({"path": name} for name in names))
+    return ["check", folder / "in.csv", "--json", "--out", folder / "out.csv"]
+
+
+def follow(words: list[object], every: int) -> Iterator[Progress]:
+    """Run a batch, and say how it stands after about each `every` photos."""
+    program, start = [sys.executable, "-m", "bonaface", *map(str, words)], time.perf_counter()
+    with subprocess.Popen(program, stdout=subprocess.PIPE) as run:
+        parent = psutil.Process(run.pid)
+        for number, _ in enumerate(run.stdout, 1 + _EARLY):
+            if number % every == 0:
+                processes = [parent, *parent.children()]
+                cpu = sum(sum(each.cpu_times()[:2]) for each in processes)
+                sizes = [each.memory_info().rss / 2**20 for each in processes]
+                yield Progress(number - _EARLY, time.perf_counter() - start, cpu, sizes)
     if run.returncode not in (0, 1):
         raise RuntimeError("The batch failed.")
-    return Batch(time.perf_counter() - start, memory / 2**20, own)
 
 
 def peak_megabytes(verb: Callable[..., object], *inputs: Path) -> float:
@@ -88,32 +88,46 @@ def worker_memory(folder: Path) -> Iterator[Row]:
             )
 
 
-def run() -> Iterator[Row]:
-    large = 10 * USUAL_BATCH
-    with cores(2), TemporaryDirectory() as name:
-        folder, photo = Path(name), DATA / "london" / "bona_fide" / "001_neutral.jpg"
-        yield Row("`--help`", seconds(partial(command, "--help")), target=0.3)
-        yield Row(
-            "First verdict from a cold start",
-            seconds(partial(command, "check", photo), repeats=3),
-            target=1.5,
-        )
-        usual, two, one = batch(folder, USUAL_BATCH, 2), batch(folder, large, 2), batch(folder, large, 1)
-        yield Row(f"{USUAL_BATCH} photos, two workers", usual.seconds)
-        yield Row(f"{large:,} photos, two workers", two.seconds, "one worker", one.seconds, 1.7)
-        out = folder / f"{large}-2.csv"
-        again = partial(command, "check", folder / f"{large}.csv", "--out", out)
-        yield Row(f"Resuming after {large:,} photos", seconds(again, repeats=1, warm_up=False))
-        for count, result in ((USUAL_BATCH, usual), (large, two)):
-            yield Row(f"Memory of the command and two workers: {count:,} photos", result.megabytes, unit="MB")
-        if sys.platform == "linux":
-            yield from worker_memory(folder)
+def cold_start() -> Iterator[Row]:
+    check = partial(command, "check", DATA / "london" / "bona_fide" / "001_neutral.jpg")
+    imports = partial(subprocess.run, [sys.executable, "-c", IMPORTS], check=True)
+    rounds = [(wall_seconds(check), wall_seconds(imports)) for _ in range(15)]
+    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    yield Row("`--help`", wall_seconds(partial(command, "--help"), repeats=5), target=0.3)
+    yield Row(f'`python -c "{IMPORTS}"`', theirs)
+    yield Row("First verdict of `check`", ours, target=1.5)
+    yield Row("The same, against those imports", ours / theirs, target=3, unit="times")
 
-        core_hours = 2 * (two.seconds - usual.seconds) / (large - USUAL_BATCH) * REGISTER / 3600
-        yield Row("Register: work", core_hours, unit="core-hours")
-        yield Row("Register: on 64 cores", core_hours / 64, unit="hours")
-        yield Row(
-            "Register: least time for one command", two.own_seconds_each * REGISTER / 3600, unit="hours"
-        )
-        for part, file in (("CSV file", out), ("journal", Path(f"{out}.journal"))):
-            yield Row(f"Register: {part}", file.stat().st_size / large * REGISTER / 1e9, unit="GB")
+
+def run() -> Iterator[Row]:
+    with cores(2), TemporaryDirectory() as name:
+        yield from cold_start()
+        batches = [partial(command, *batch_words(Path(name, n), 1000), "--workers", n) for n in "12"]
+        one, two = map(wall_seconds, batches)
+        yield Row("1,000 photos, two workers", two, "one worker", one, 1.7)
+        yield Row("Resuming after 1,000 photos", wall_seconds(batches[1]))
+        if sys.platform == "linux":
+            yield from worker_memory(Path(name))
+
+
+def large_batch(photos: int) -> None:
+    """Follow the speed and the resident memory of one batch on two workers."""
+    print("| Photos | Minutes | CPU time a photo, ms | Command, MB | Workers, MB |\n|--:|--:|--:|--:|--:|")
+    with TemporaryDirectory() as name:
+        words, before = [*batch_words(Path(name), photos), "--workers", 2], Progress(0, 0, 0, [])
+        for now in follow(words, photos // 10):
+            each_ms = 1000 * (now.cpu_seconds - before.cpu_seconds) / (now.photos - before.photos)
+            own, *workers = (f"{size:.0f}" for size in now.megabytes)
+            cells = (f"{now.photos:,}", f"{now.seconds / 60:.1f}", f"{each_ms:.1f}", own, ", ".join(workers))
+            print("|", " | ".join(cells), "|", flush=True)
+            before = now
+        for file in ("out.csv", "out.csv.journal"):
+            print(f"\n{file}: {Path(name, file).stat().st_size / photos:.0f} bytes a photo", flush=True)
+        again = seconds(partial(command, *words), repeats=1, warm_up=False)
+        print(f"\nResuming after the last photo: {again:.0f} s of CPU time")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=large_batch.__doc__)
+    parser.add_argument("--photos", type=int, default=50_000)
+    large_batch(max(parser.parse_args().photos, 1000))

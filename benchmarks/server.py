@@ -20,11 +20,8 @@ from typing import NamedTuple
 
 import httpx
 import psutil
-from PIL import Image, ImageOps
 
 from benchmarks import DATA, Row, cores, seconds
-from benchmarks.samples import encode_video, phone_photo
-from bonaface.media.video import read_frames
 
 CLIENTS = 16
 WORKERS = 2
@@ -45,9 +42,9 @@ class Post(NamedTuple):
 
 
 @contextmanager
-def service() -> Iterator[tuple[int, psutil.Process]]:
+def service(*options: str, workers: int = WORKERS) -> Iterator[tuple[int, psutil.Process]]:
     """Start `bonaface serve`, and give its port and its process."""
-    words = [sys.executable, "-m", "bonaface", "serve", "--port", "0", "--workers", str(WORKERS)]
+    words = [sys.executable, "-m", "bonaface", "serve", "--port", "0", "--workers", str(workers), *options]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         try:
             greeting = process.stderr.readline()
@@ -56,6 +53,11 @@ def service() -> Iterator[tuple[int, psutil.Process]]:
             yield int(port[1]), psutil.Process(process.pid)
         finally:
             process.terminate()
+
+
+def cpu_time_of(process: psutil.Process) -> float:
+    """Of a running service and its workers, from Linux's clock for each process. psutil rounds to 10 ms."""
+    return sum(time.clock_gettime((~each.pid << 3) | 2) for each in (process, *process.children()))
 
 
 def failures(port: int, posts: Sequence[Post], clients: int = CLIENTS) -> int:
@@ -82,35 +84,6 @@ def send(port: int, posts: Sequence[Post], clients: int = 1) -> None:
         raise RuntimeError(f"A request to {posts[0].path} failed.")
 
 
-def latencies(port: int) -> Iterator[Row]:
-    small, live = (file.read_bytes() for file in PHOTOS[:2])
-    large_file = DATA / "london" / "full_size" / "001.jpg"
-    large, phone = large_file.read_bytes(), phone_photo(Image.open(large_file))
-    chip = (DATA / "chip" / "dg2_mandatory_fields.dat").read_bytes()
-    clip = DATA / "videos" / "bona_fide" / "3.mp4"
-    video = clip.read_bytes()
-    enlarged = (ImageOps.pad(Image.fromarray(frame.pixels), (1920, 1080)) for frame in read_frames(clip))
-    # Each worker loads a model when it first needs it.
-    send(port, [Post.of("check?explain=true", photo=small, live=live)] * 2 * WORKERS, WORKERS)
-    for what, post in [
-        ("15 KB chip file", Post.of("check", photo=chip)),
-        ("413 x 531", Post.of("check", photo=small)),
-        ("413 x 531", Post.of("check?explain=true", photo=small)),
-        ("1350 px", Post.of("check", photo=large)),
-        ("48 megapixels", Post.of("check", photo=phone)),
-        ("with a live photo", Post.of("check", photo=small, live=live)),
-        ("with a 10 s video at 640 x 480", Post.of("check", photo=small, live=video)),
-        ("413 x 531", Post.of("compare", photo=small, live=live)),
-        ("48 megapixels each", Post.of("compare", photo=phone, live=phone)),
-        ("413 x 531", Post.of("liveness", live=live)),
-        ("48 megapixels", Post.of("liveness", live=phone)),
-        ("10 s video at 640 x 480", Post.of("liveness", live=video)),
-        ("3 s video at 1080p", Post.of("liveness", live=encode_video(islice(enlarged, 90), "mp4"))),
-    ]:
-        time_s = seconds(partial(send, port, [post]), repeats=1 if "video" in what else 5, warm_up=False)
-        yield Row(f"`{post.path}`, {what}", time_s)
-
-
 def batch_seconds_each(files: Sequence[Path]) -> float:
     """From the first lines of output to the last, so that start-up does not count against the batch."""
     words = [sys.executable, "-m", "bonaface", "check", "--json", "--workers", str(WORKERS), *files]
@@ -126,8 +99,9 @@ def run() -> Iterator[Row]:
     files = PHOTOS * 5
     posts = [Post.of("check", photo=file.read_bytes()) for file in files]
     with cores(WORKERS), service() as (port, _):
-        yield from latencies(port)
-        ours = seconds(partial(send, port, posts, CLIENTS), repeats=1, warm_up=False) / len(posts)
+        send(port, posts[: 4 * WORKERS], WORKERS)  # Each worker loads its models.
+        ours = seconds(partial(send, port, posts, CLIENTS), repeats=1, warm_up=False, clock=time.perf_counter)
+        ours /= len(posts)
         job = f"{CLIENTS} clients, {WORKERS} workers, per photo"
         yield Row(job, ours, "`bonaface check`", batch_seconds_each(files), 0.8)
 
