@@ -95,4 +95,18 @@ DLIB = Weights(
 )
 
 
+def _autoencoder(file: str, sha256: str) -> Weights:
+    location = f"{HUB}/stabilityai/sd-vae-ft-mse/resolve/31f26fdeee1355a5c34592e401dd41e45d25a493/{file}"
+    return Weights("autoencoder", f"sd-vae-ft-mse/{file}", sha256, "MIT", "Stability AI", location)
+
+
+AUTOENCODER = (
+    _autoencoder("config.json", "92d3dfb746fca211a2c9e019e285f8597412211728dce3c5bcf4eda0f2d62e7e"),
+    _autoencoder(
+        "diffusion_pytorch_model.safetensors",
+        "a1d993488569e928462932c8c38a0760b874d166399b14414135bd9c42df5815",
+    ),
+)
+"""Only latent morphs need it, so it is not among what `models fetch` gets."""
+
 CATALOGUE = (NEAR_FACES, FAR_FACES, FACE_MESH, IRIS, PERSON_MATTE, SFACE, IMAGE_ENCODER, DLIB)

@@ -22,14 +22,15 @@ def models_folder() -> Path:
 
 def read_weights(weights: Weights) -> bytes:
     """Return the checked bytes of a catalogue entry, fetching it on first use."""
-    path = models_folder() / weights.file
+    folder = models_folder()
+    path = folder / weights.file
     if not path.exists():
         from bonaface.models.fetching import fetch
 
-        with first_use(), locked(path.parent / ".fetching"):  # Workers that start together download once.
+        with first_use(), locked(folder / ".fetching"):  # Workers that start together download once.
             if not path.exists():
-                fetch(weights, path.parent)
-    return read_checked(path, weights.sha256, remedy="Run 'bonaface models fetch' to replace it.")
+                fetch(weights, folder)
+    return read_checked(path, weights.sha256, remedy="Delete it, and it is fetched again.")
 
 
 def read_converted(weights: Weights, convert: Callable[[bytes], bytes], *, version: int = 1) -> bytes:

@@ -5,24 +5,17 @@ References: Rombach et al., "High-Resolution Image Synthesis with Latent Diffusi
 
 import os
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.errors import ModelError, require
-from bonaface.models.card import read_checked
-from bonaface.models.store import models_folder
+from bonaface.errors import require
+from bonaface.models.catalogue import AUTOENCODER
+from bonaface.models.store import models_folder, read_weights
 from bonaface.synthesis.retouching import to_pixels
 
-REPOSITORY = "stabilityai/sd-vae-ft-mse"
-_REVISION = "31f26fdeee1355a5c34592e401dd41e45d25a493"
-_FILES = {
-    "config.json": "92d3dfb746fca211a2c9e019e285f8597412211728dce3c5bcf4eda0f2d62e7e",
-    "diffusion_pytorch_model.safetensors": "a1d993488569e928462932c8c38a0760b874d166399b14414135bd9c42df5815",
-}
 _LATENT_CELL = 8
 # Between the eyes: the autoencoder distorts a smaller face, and no detector reads a larger one.
 _EYE_DISTANCES = (96, 150)
@@ -66,22 +59,8 @@ def load_autoencoder() -> Any:
     import torch
     from diffusers import AutoencoderKL
 
-    folder = models_folder() / REPOSITORY.partition("/")[2]
-    for name, digest in _FILES.items():
-        if not (folder / name).exists():
-            _fetch(name, folder)
-        read_checked(folder / name, digest, remedy="Delete it, and it is fetched again.")
+    for weights in AUTOENCODER:
+        read_weights(weights)
+    folder = (models_folder() / AUTOENCODER[0].file).parent
     autoencoder = AutoencoderKL.from_pretrained(folder, local_files_only=True, low_cpu_mem_usage=False)
     return autoencoder.to("cuda" if torch.cuda.is_available() else "cpu", memory_format=torch.channels_last)
-
-
-def _fetch(name: str, folder: Path) -> None:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        hf_hub_download(REPOSITORY, name, revision=_REVISION, local_dir=folder)
-    except Exception as error:  # The hub client passes on the errors of its HTTP library.
-        raise ModelError(
-            f"The autoencoder could not be fetched ({error}). "
-            f"Put {' and '.join(_FILES)} from https://huggingface.co/{REPOSITORY} into {folder}."
-        ) from error
