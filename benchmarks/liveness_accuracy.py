@@ -19,6 +19,8 @@ from bonaface.face.landmarks import region_of
 from bonaface.metrics import equal_error_rate
 from bonaface.presentation.cues import motion_cue
 from bonaface.presentation.tracking import track
+from bonaface.quality.framing import without_bars
+from bonaface.quality.measures import measure
 from bonaface.results import Result
 from bonaface.synthesis.recapture import SPECIES, Simulator, isolate
 from bonaface.training.liveness.examples import simulated_captures
@@ -29,7 +31,7 @@ Trials = Iterator[tuple[str, Result]]
 
 _OUTCOMES = ("pass", "retake", "review")
 _DECISIONS = ("bona_fide", "undetermined", "attack")
-_PEOPLE = 30
+_PEOPLE, _DARKEST = 30, 12
 
 
 def phones() -> Trials:
@@ -54,10 +56,13 @@ def populations() -> Trials:
         for entry in read_manifest(DATA / manifest):
             if entry.split == "test":
                 sources[entry.cells["source"]].append(entry.path)
-    for source in ("us_official", "nigeria", "thailand"):
-        paths = sources[source][:_PEOPLE]
-        simulator = Simulator([isolate(face) for path in paths if (face := read_portrait(path))])
-        yield from ((f"live, {source}, studio", bonaface.liveness(path)) for path in paths)
+    people = {name: list(_faces(sources[name])) for name in ("us_official", "nigeria", "thailand")}
+    # From the same studios as the others, so that skin tone is not confused with the camera.
+    people["us_official, darkest"] = sorted(people["us_official"], key=_lightness)[:_DARKEST]
+    for source, faces in people.items():
+        # Bars that went through the simulated camera would look like a screen's edge.
+        simulator = Simulator([isolate(without_bars(face)) for face in faces[:_PEOPLE]])
+        yield from ((f"live, {source}, studio", bonaface.liveness(face.pixels)) for face in faces[:_PEOPLE])
         for species, count in ((None, _PEOPLE), *((name, 4) for name in SPECIES)):
             row = f"{'attack' if species else 'live'}, {source}, simulated"
             captures = simulated_captures(simulator, species, count, seed=3)
@@ -83,6 +88,10 @@ def _nuaa_sample(*, attack: bool) -> list[Path]:
 
 def _faces(paths: Iterable[Path]) -> Iterator[Portrait]:
     return filter(None, map(read_portrait, paths))
+
+
+def _lightness(face: Portrait) -> float:
+    return measure(face)["skin_lightness"]
 
 
 def _with_bars(face: Portrait) -> Pixels:

@@ -11,6 +11,7 @@ from bonaface.arrays import Floats
 from bonaface.datasets import Entry
 from bonaface.models.card import Task
 from bonaface.profiles import Profile
+from bonaface.quality.framing import without_bars
 from bonaface.screening.capture import read_capture
 from bonaface.synthesis.delivery import Delivery, encode
 from bonaface.synthesis.partners import Partners, likeness_features
@@ -65,7 +66,8 @@ def make_attack(probe: Probe) -> bytes:
         return morph_files(photos, FAMILIES[probe.kind], Delivery(), seed=probe.seed)
     from bonaface.synthesis.recapture import Simulator, isolate
 
-    simulator = Simulator([isolate(read_capture(probe.first.path, Profile())[0][0])])
+    # Bars that went through the simulated camera would look like a screen's edge.
+    simulator = Simulator([isolate(without_bars(read_capture(probe.first.path, Profile())[0][0]))])
     return encode(simulator.capture(probe.kind, np.random.default_rng(probe.seed), size=400, span=3), "jpg")
 
 
