@@ -24,7 +24,7 @@ class Footage:
     """Out to 26 degrees at the speed at which it was filmed, and back the same way."""
 
     @classmethod
-    def of(cls, video: Path) -> "Footage":
+    def of(cls, video: Path) -> Footage:
         """The video must begin at rest. A move that it lacks is left out."""
         pictures, poses = [], []
         for frame in read_frames(video):

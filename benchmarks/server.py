@@ -36,7 +36,7 @@ class Post(NamedTuple):
     headers: dict[str, str]
 
     @classmethod
-    def of(cls, route: str, **files: bytes) -> "Post":
+    def of(cls, route: str, **files: bytes) -> Post:
         request = httpx.Request("POST", "/", files=files)
         return cls(f"/v1/{route}", request.read(), dict(request.headers))
 

@@ -12,7 +12,7 @@ from bonaface.errors import BonafaceError, UsageError
 
 _MAX_DIGESTED_BYTES = 2**32  # More than any input that can be judged.
 
-Replaceable = Callable[[Path], object]
+type Replaceable = Callable[[Path], object]
 """Says whether what lies at a path may be replaced. A `BonafaceError` means no, so a loader will do."""
 
 
@@ -138,7 +138,7 @@ def way_to(path: Path, start: Path) -> Path:
 def _same_file(path: Path, other: str | os.PathLike[str]) -> bool:
     try:
         return path.samefile(other)
-    except (OSError, ValueError):  # One of them is yet to be written.
+    except OSError, ValueError:  # One of them is yet to be written.
         return "\0" not in os.fspath(other) and os.path.realpath(path) == os.path.realpath(other)
 
 

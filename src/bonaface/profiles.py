@@ -1,10 +1,8 @@
 """Profiles: how strict the quality limits are, and a site's own thresholds and models."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -83,7 +81,7 @@ class Profile(JsonFile):
         )
 
 
-ProfileSource: TypeAlias = Profile | str | os.PathLike[str] | None
+type ProfileSource = Profile | str | os.PathLike[str] | None
 
 _BUILT_IN = {"default": Profile(), "enrolment": Profile(name="enrolment", quality="enrolment")}
 

@@ -28,7 +28,7 @@ def site(tmp_path, monkeypatch):
         for item in items:
             try:
                 yield function(item)
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 yield on_failure(item, "It is not a photo.")
 
     def fill(scores):

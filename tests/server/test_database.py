@@ -42,7 +42,7 @@ def is_within(before, now):
     if isinstance(before, dict):
         return all(is_within(part, now[name]) for name, part in before.items())
     if isinstance(before, list):
-        return len(before) == len(now) and all(map(is_within, before, now))
+        return len(before) == len(now) and all(map(is_within, before, now, strict=True))
     return before == now
 
 

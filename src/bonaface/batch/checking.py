@@ -23,7 +23,7 @@ def check_many(
     live: Location | None = None,
     *,
     register: Location | None = None,
-    profile: "ProfileSource" = None,
+    profile: ProfileSource = None,
     detector: Location | None = None,
     ignore_columns: Collection[str] = (),
     explain: bool = False,

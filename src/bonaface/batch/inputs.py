@@ -20,7 +20,7 @@ from bonaface.datasets.manifests import (
 from bonaface.datasets.tables import WORKBOOK_SUFFIXES
 from bonaface.errors import TableError
 
-Location = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 
 _TABLE_SUFFIXES = MANIFEST_SUFFIXES | WORKBOOK_SUFFIXES | {".txt", ".tab"}
 _ROWS_READ_AHEAD = 1000

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from bonaface.batch.inputs import HasFiles, files_of
 from bonaface.batch.journal import FINGERPRINT_BYTES
@@ -19,10 +18,8 @@ from bonaface.files import content_digest
 
 VIDEO_TIMEOUT_S = 300.0
 
-Item = TypeVar("Item", bound=HasFiles)
 
-
-def run_job(
+def run_job[Item: HasFiles](
     function: Callable[[Item], Record],
     items: Iterable[Item],
     *,
@@ -80,7 +77,7 @@ def _key(item: HasFiles, folder: str) -> str:
     return "\0".join([*places, *getattr(item, "cells", {}).values()]).rstrip("\0")
 
 
-def _unless_unchanged(
+def _unless_unchanged[Item: HasFiles](
     function: Callable[[Item], Record],
     salt: str,
     csv_columns: tuple[str, ...] | None,

@@ -3,17 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from bonaface.batch.pools import Task, dask_pool, default_workers, local_pool
 from bonaface.batch.worker import TIMEOUT_S, InternalError
 from bonaface.errors import BonafaceError, InputError
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
-
-def ordered_map(
+def ordered_map[Item, Answer](
     function: Callable[[Item], Answer],
     items: Iterable[Item],
     *,
@@ -22,7 +19,7 @@ def ordered_map(
     cluster: str | None = None,
     timeout_s: float | Callable[[Item], float] = TIMEOUT_S,
     survive_bugs: bool = False,
-) -> Generator[Answer, None, None]:
+) -> Generator[Answer]:
     """Yield `function(item)` for each item, in order, from worker processes here or on a Dask `cluster`.
 
     An item that raises `InputError`, crashes its worker or hangs gives `on_failure(item, cause)`. The errors

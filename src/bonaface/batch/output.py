@@ -12,7 +12,7 @@ from bonaface.batch.journal import compact
 from bonaface.datasets import csv_line
 from bonaface.errors import UsageError
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 """A result as JSON types. Its "pictures", if any, are never stored."""
 
 

@@ -47,8 +47,7 @@ class Pool(NamedTuple):
 
 
 def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_DEFAULT_WORKERS)
+    return min(os.process_cpu_count() or 1, _MOST_DEFAULT_WORKERS)
 
 
 @contextmanager

@@ -19,14 +19,13 @@ from enum import Enum, auto
 from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import IO, Any, Self, TypeVar, cast
+from typing import IO, Any, Self, cast
 
 from bonaface.batch.process import end_process, start_process
 from bonaface.errors import BonafaceError, InputError, UsageError
 from bonaface.models.first_use import pause
 
-Answer = TypeVar("Answer")
-Preparation = Callable[[], object] | None
+type Preparation = Callable[[], object] | None
 
 TIMEOUT_S = 60.0
 _START_TIMEOUT_S = 300.0
@@ -60,7 +59,7 @@ class Worker:
         self._closed = False
         self._lock = threading.Lock()
 
-    def call(
+    def call[Answer](
         self, function: Callable[..., Answer], *arguments: object, timeout_s: float = TIMEOUT_S
     ) -> Answer:
         """Return `function(*arguments)`. The function must be importable, or a `partial` of one that is.
@@ -127,7 +126,7 @@ class Worker:
                 alarm.cancel()
                 if answer is _Clock.START:
                     alarm = set_alarm()
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        except EOFError, OSError, ValueError, pickle.UnpicklingError:
             self._stop()
             if late.is_set():
                 raise InputError(
@@ -164,7 +163,7 @@ class WorkerPool:
         """Start and prepare every worker now, rather than on its first task. Call this before any."""
         list(self._threads.map(lambda worker: worker.call(int), self._workers))
 
-    def submit(self, task: Callable[[Worker], Answer]) -> Future[Answer]:
+    def submit[Answer](self, task: Callable[[Worker], Answer]) -> Future[Answer]:
         """Call `task` with the next idle worker, in a thread. Until then it can be cancelled."""
         return self._threads.submit(self._run, task)
 
@@ -173,7 +172,7 @@ class WorkerPool:
         for worker in self._workers:
             worker.close()
 
-    def _run(self, task: Callable[[Worker], Answer]) -> Answer:
+    def _run[Answer](self, task: Callable[[Worker], Answer]) -> Answer:
         worker = self._idle.get()
         try:
             return task(worker)

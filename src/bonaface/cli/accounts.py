@@ -1,7 +1,5 @@
 """`bonaface accounts`, `keys` and `queue`: looking after the service's store, also while it runs."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Iterator, Sequence

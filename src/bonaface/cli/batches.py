@@ -1,7 +1,5 @@
 """What the commands that screen many files share: their options, and the way from inputs to results."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -88,8 +88,8 @@ def check(
 
 @contextmanager
 def _queueing(
-    folder: Path | None, url: str | None, screener: "Screener", workers: int | None
-) -> Iterator[Callable[["Record"], None] | None]:
+    folder: Path | None, url: str | None, screener: Screener, workers: int | None
+) -> Iterator[Callable[[Record], None] | None]:
     """Yield a function that notes results, and put the flagged ones in the queue when the block ends."""
     if not (folder or url):
         yield None
@@ -102,7 +102,7 @@ def _queueing(
 
     flagged, faults = [], list[str]()
 
-    def note(record: "Record") -> None:
+    def note(record: Record) -> None:
         if record["outcome"] == "review":
             flagged.append(input_of(record))
 

@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
 
 from bonaface.errors import BonafaceError
 from bonaface.files import writing
 from bonaface.terminal import printable
-
-Item = TypeVar("Item")
 
 _STANDARD_OUTPUT = Path("Standard output")
 _COLOURS = {"pass": "green", "review": "red", "retake": "yellow", "error": "magenta"}
@@ -93,7 +91,7 @@ def _write(text: str) -> None:
         print(text, end="", flush=True)
 
 
-def with_progress(results: Iterable[Item], inputs: Callable[[], Iterable[object]]) -> Iterator[Item]:
+def with_progress[Item](results: Iterable[Item], inputs: Callable[[], Iterable[object]]) -> Iterator[Item]:
     """Pass results through, with a bar if standard error is a terminal. `inputs` is counted on the side."""
     if not sys.stderr.isatty():
         yield from results

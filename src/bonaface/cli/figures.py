@@ -1,7 +1,5 @@
 """What the commands that measure share: rates as people type them, and tables on the terminal."""
 
-from __future__ import annotations
-
 import json
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -28,7 +26,7 @@ def rate(text: str) -> float:
     number = str(text).strip().replace(",", ".")
     try:
         share = float(Decimal(number[:-1]) / 100 if number.endswith("%") else number)
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         share = 0
     if not 0 < share < 1:
         raise typer.BadParameter(f"{text!r} is not a rate between 0 and 1. Write it as 0.01 or as 1%.")

@@ -1,7 +1,5 @@
 """`bonaface morph` and `bonaface synthesize`: morphs to test and train on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

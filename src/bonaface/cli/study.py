@@ -1,7 +1,5 @@
 """`bonaface study`: how well people, and the matcher, tell morphs from their contributors."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict

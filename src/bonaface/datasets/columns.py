@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from bonaface.datasets.tables import DECIMAL_PART, WHOLE_PART, Row, Table, keywo
 from bonaface.datasets.writing import unguard
 from bonaface.errors import TableError
 
-Codes: TypeAlias = NDArray[Any]
+type Codes = NDArray[Any]
 """Whole numbers from 0 that stand for texts. An empty cell is -1."""
 
 MAX_CATEGORIES = 200

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from tempfile import SpooledTemporaryFile, gettempdir
-from typing import IO, TypeVar
+from typing import IO
 
 from bonaface.datasets.writing import unguard
 from bonaface.errors import TableError
@@ -29,8 +29,6 @@ NOBODY = r"^(|NA|N/A|n/a|NaN|nan|NULL|#N/A|#[A-Z/0]+[!?])$"
 """An empty subject, as R, pandas, databases and spreadsheets write it. "Na" and "Null" are names."""
 _REMARK = re.compile(r"(\w+_)?(comment|note|remark|description|error|reason|message)s?")
 _SNAPSHOT_IN_MEMORY = 2**20
-
-Choice = TypeVar("Choice")
 
 
 def keyword(text: str) -> str:
@@ -54,7 +52,7 @@ def parse_number(text: str, name: str, delimiter: str = ";") -> float | None:
 class Row:
     """One row's trimmed cells, by column. Its readers raise errors that name the file, line and value."""
 
-    table: "Table"
+    table: Table
     line: int
     cells: Mapping[str, str]
 
@@ -78,7 +76,7 @@ class Row:
             raise self.fault(f"the {column} has no value")
         return number
 
-    def choice(self, column: str, choices: Mapping[str, Choice]) -> Choice:
+    def choice[Choice](self, column: str, choices: Mapping[str, Choice]) -> Choice:
         """Look a cell up, in any letter case, among `choices`, whose keys are spelled as by `keyword`."""
         if (word := keyword(text := self.text(column))) not in choices:
             raise self.fault(f"the {column} {text[:60]!r} is not one of: {', '.join(choices)}")

@@ -1,7 +1,5 @@
 """What a detector is, and finding one by name or folder."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from functools import cache
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
     from bonaface.face import Portrait
     from bonaface.models.card import Task
 
-DetectorSource = str | os.PathLike[str]
+type DetectorSource = str | os.PathLike[str]
 
 _opening = defaultdict[str, RLock](RLock)
 

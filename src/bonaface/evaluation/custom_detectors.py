@@ -81,7 +81,7 @@ class OwnDetector:
         try:
             answer = self.function(*(np.array(each) for each in pixels))
             score = math.nan if answer is None else float(np.asarray(answer).item())
-        except (InputError, ModelError):
+        except InputError, ModelError:
             raise
         except Exception as error:
             raise InputError(f"The detector failed ({type(error).__name__}: {error}).") from error
@@ -130,7 +130,7 @@ def _code_digest(function: Callable[..., Any]) -> str:
     """It keeps a cut run from being taken up after the function's file was edited."""
     try:
         return f"@{sha256(Path(inspect.getfile(function)).read_bytes())[:12]}"
-    except (TypeError, OSError):
+    except TypeError, OSError:
         return ""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from bonaface.batch import ordered_map
 from bonaface.batch.captures import find_captures
@@ -19,10 +19,8 @@ from bonaface.results import Decision
 if TYPE_CHECKING:
     from bonaface.face import Portrait
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
-Progress: TypeAlias = Callable[[Iterable[Any], Callable[[], Iterable[object]]], Iterable[Any]]
+type Progress = Callable[[Iterable[Any], Callable[[], Iterable[object]]], Iterable[Any]]
 """Passes results through. Its second argument lists the inputs, should it want to count them."""
 
 
@@ -78,7 +76,7 @@ def open_data_set(
     return source
 
 
-def map_photos(
+def map_photos[Item, Answer](
     function: Callable[[Item], Answer], items: Iterable[Item], workers: int | None
 ) -> Iterator[Answer | str]:
     """Yield `function` of each item in order, from worker processes. A failure yields its cause."""
@@ -91,7 +89,7 @@ def map_photos(
     )
 
 
-def face_in(path: Path) -> "Portrait":
+def face_in(path: Path) -> Portrait:
     """The face in a photo, or in a video's best frame."""
     from bonaface.profiles import Profile
     from bonaface.screening.capture import read_capture

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from bonaface.metrics.intervals import Estimate, Sample, largest
 if TYPE_CHECKING:
     from bonaface.evaluation.data_sets import Progress
 
-ScoreSource: TypeAlias = ScoreFile | str | os.PathLike[str]
+type ScoreSource = ScoreFile | str | os.PathLike[str]
 
 _TERMS = {
     Terms.PRESENTATION: {"apcer": "APCER", "bpcer": "BPCER"},
@@ -49,7 +49,7 @@ def evaluate(
     by_quality: bool = False,
     seed: int = 0,
     workers: int | None = None,
-    progress: "Progress" = lambda results, _: results,
+    progress: Progress = lambda results, _: results,
 ) -> Evaluation:
     """Measure a detector from its scores. The options are those of `bonaface evaluate`.
 

@@ -8,7 +8,7 @@ from bonaface.evaluation.measurement import Measurement
 from bonaface.evaluation.strata import Count, Strata
 from bonaface.metrics.intervals import Estimate
 
-Figure = Estimate | None
+type Figure = Estimate | None
 
 
 @dataclass(frozen=True, slots=True)

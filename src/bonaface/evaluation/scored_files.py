@@ -30,5 +30,5 @@ def scored_files(file: ScoreFile) -> list[ScoredFiles] | None:
             list(map(unguard, block.texts(name))) for name in ("relative_to", "path", "live")
         )
         folders = {start: base_folder(block.table, start) for start in set(starts)}
-        rows += map(ScoredFiles, map(folders.__getitem__, starts), paths, lives)
+        rows += map(ScoredFiles, map(folders.__getitem__, starts), paths, lives, strict=True)
     return rows

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from bonaface.datasets import Entry, keyword
 from bonaface.errors import UsageError
 from bonaface.evaluation.data_sets import DataSet, Progress, map_photos
 from bonaface.files import content_digest
-
-Answer = TypeVar("Answer")
 
 # The rule of three: among fewer, a rate as high as the target could well show no error at all.
 ERRORS_EXPECTED = 3
@@ -49,7 +47,7 @@ class SiteSample:
                 self._leave_out("attack", entry.path)
         return [entry for entry in entries if not entry.is_attack]
 
-    def measure(
+    def measure[Answer](
         self, function: Callable[[Entry], Answer | None], entries: Sequence[Entry]
     ) -> list[tuple[Entry, Answer]]:
         """Each distinct input with its answer. `function` gives None for one that is too poor to judge."""
@@ -66,7 +64,9 @@ class SiteSample:
                 kept[answer[0]] = entry, answer[1]
         return list(kept.values())
 
-    def run(self, function: Callable[[Any], Answer | None], items: Sequence[Any]) -> list[Answer | None]:
+    def run[Answer](
+        self, function: Callable[[Any], Answer | None], items: Sequence[Any]
+    ) -> list[Answer | None]:
         """`function` of each item, or None where it fails."""
         return [None if isinstance(answer, str) else answer for answer in self._map(function, items)]
 
@@ -87,6 +87,6 @@ def _files(entry: Entry) -> list[Path]:
     return [path for path in (entry.path, entry.live) if path]
 
 
-def _with_digest(function: Callable[[Entry], Answer], entry: Entry) -> tuple[object, Answer]:
+def _with_digest[Answer](function: Callable[[Entry], Answer], entry: Entry) -> tuple[object, Answer]:
     answer = function(entry)
     return tuple(content_digest(path) or path for path in _files(entry)), answer

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -29,7 +28,7 @@ from bonaface.models.runtime import OnnxModel
 from bonaface.models.store import models_folder, read_converted
 from bonaface.profiles import Profile
 
-MatcherSource: TypeAlias = str | os.PathLike[str] | None
+type MatcherSource = str | os.PathLike[str] | None
 
 DEFAULT_MATCHER = "sface"
 MATCHER_NAMES = tuple(FETCHED)

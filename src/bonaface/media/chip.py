@@ -9,7 +9,7 @@ from asn1crypto import parser
 
 from bonaface.errors import InputError
 
-_Tag = tuple[int, int]
+type _Tag = tuple[int, int]
 
 _APPLICATION, _CONTEXT, _SEQUENCE = 1, 2, (0, 16)
 # From the outside in: the data group, the group of templates, its first template, and the biometric data.

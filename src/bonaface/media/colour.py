@@ -95,5 +95,5 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         if (source.profile.profile_description or "").startswith(("sRGB IEC", "sRGB built-in")):
             return None
         return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    except (ImageCms.PyCMSError, OSError, ValueError):
+    except ImageCms.PyCMSError, OSError, ValueError:
         return None

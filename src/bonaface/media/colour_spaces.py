@@ -11,7 +11,7 @@ import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 
-_Primaries = tuple[tuple[float, float], ...]
+type _Primaries = tuple[tuple[float, float], ...]
 
 # The x and y of red, green and blue.
 _SRGB = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06))

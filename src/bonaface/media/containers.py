@@ -6,9 +6,9 @@ make it open other files and URLs. It also ends most cut-off files without a wor
 
 import os
 import struct
-from typing import BinaryIO, Literal, TypeAlias
+from typing import BinaryIO, Literal
 
-Container: TypeAlias = Literal["mov", "avi", "matroska"]
+Container = Literal["mov", "avi", "matroska"]
 """FFmpeg's name for the reader: "mov" is also MP4 and 3GP, and "matroska" is also WebM."""
 
 # HEIC and AVIF photos, and Canon's raw files, are built of the same boxes as MP4.

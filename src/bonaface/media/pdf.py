@@ -37,7 +37,7 @@ class _Area(NamedTuple):
     def size(self) -> tuple[int, int]:
         return round((self.right - self.left) * self.across), round((self.top - self.bottom) * self.down)
 
-    def touches(self, other: "_Area") -> bool:
+    def touches(self, other: _Area) -> bool:
         gap_across = max(self.left, other.left) - min(self.right, other.right)
         return max(gap_across, max(self.bottom, other.bottom) - min(self.top, other.top)) < 0.5
 
@@ -79,7 +79,7 @@ def _areas(page: Any) -> list[_Area]:
         # Scanners store a page in strips or layers, which mean something only together.
         left, bottom, right, top, across, down = zip(*areas, strict=True)
         extent = (max(right) - min(left)) * (max(top) - min(bottom))
-        density = min(max(map(min, across, down)), math.sqrt(_MOST_LAYERED_PIXELS / extent))
+        density = min(max(map(min, across, down, strict=True)), math.sqrt(_MOST_LAYERED_PIXELS / extent))
         areas = [_Area(min(left), min(bottom), max(right), max(top), density, density)]
     return [area for area in areas if min(area.size) >= _SMALLEST_SIDE]
 

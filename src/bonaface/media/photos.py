@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -20,7 +19,7 @@ from bonaface.media.colour import grey_scale_of, profile_of, to_eight_bits, to_s
 from bonaface.media.formats import HEAD_BYTES, format_of
 from bonaface.media.limits import SIZE_LIMIT, check_bytes, check_size
 
-PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
+type PhotoSource = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
 _AMPLE_SIDE = 1400
 _STRIP_PIXELS = 2**17  # Small enough to stay in the processor's cache.

@@ -22,7 +22,7 @@ class _Picture(NamedTuple):
     is_extra: bool
     """Whether the file calls it a reduced copy or a mask."""
 
-    def is_thumbnail_of(self, other: "_Picture") -> bool:
+    def is_thumbnail_of(self, other: _Picture) -> bool:
         same_shape = math.isclose(self.width * other.height, self.height * other.width, rel_tol=0.03)
         return same_shape and self.width * 2 <= other.width + 1
 

@@ -1,7 +1,5 @@
 """Reading a video, or a folder of frames, as a stream of timed, upright pictures."""
 
-from __future__ import annotations
-
 import math
 import os
 import re
@@ -12,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 import cv2
 
@@ -28,7 +26,7 @@ if TYPE_CHECKING:
     from av.container import InputContainer
     from av.video.reformatter import VideoReformatter
 
-VideoSource: TypeAlias = str | os.PathLike[str] | bytes
+type VideoSource = str | os.PathLike[str] | bytes
 
 MAX_SECONDS = 120
 MAX_FRAMES = MAX_SECONDS * 60
@@ -63,7 +61,7 @@ def is_video(source: PhotoSource) -> bool:
             return True
         with _open(source) as file:
             return container_of(file) is not None
-    except (InputError, OSError):
+    except InputError, OSError:
         return False
 
 

@@ -11,15 +11,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bonaface.arrays import Floats
 
-Integers: TypeAlias = NDArray[Any]
-Drawn: TypeAlias = tuple[float, Floats]
+type Integers = NDArray[Any]
+type Drawn = tuple[float, Floats]
 """A figure, and its value in each draw of subjects."""
 
 DRAWS = 1000
@@ -75,7 +75,7 @@ class Resampling:
         one, other = np.divmod(np.flatnonzero(present), pools)
         self.weights = drawn.T[one] * np.where((one == other)[:, None], 1, drawn.T[other])
 
-    def sample(self, scores: Floats, rows: Integers) -> "Sample":
+    def sample(self, scores: Floats, rows: Integers) -> Sample:
         """The `rows` of `scores`, which must be listed by rising score."""
         seen = np.zeros(self.subjects, bool)
         seen[self.first[rows]] = seen[self.second[rows]] = True

@@ -7,13 +7,12 @@ receiver operating characteristic (ROC) curve", 1982.
 """
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from bonaface.arrays import Floats
 
-Scores: TypeAlias = Floats | Sequence[float]
+type Scores = Floats | Sequence[float]
 
 
 def ascending(scores: Scores) -> Floats:

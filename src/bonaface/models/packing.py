@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from io import BytesIO
-from typing import TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from bonaface.arrays import Floats
 from bonaface.errors import ModelError
 
-Arrays: TypeAlias = Mapping[str, Floats]
+type Arrays = Mapping[str, Floats]
 
 ARRAYS_FILE = "weights.npz"
 

@@ -1,7 +1,5 @@
 """Opening ONNX and LiteRT models, each on one core: work is spread over photos, not within one."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 import threading

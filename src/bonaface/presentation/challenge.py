@@ -99,7 +99,7 @@ def issue_challenge() -> Challenge:
     return Challenge(prompts=tuple(prompts))
 
 
-AnyChallenge = Challenge | Series
+type AnyChallenge = Challenge | Series
 """Prompts at set times, or prompts that were revealed one at a time."""
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from bonaface.profiles import Profile, SiteLimit
 
@@ -18,7 +17,7 @@ class Limit:
     high: float = math.inf
 
 
-Limits: TypeAlias = Sequence[Limit]
+type Limits = Sequence[Limit]
 
 
 def pose_limits(yaw: float, pitch: float, roll: float) -> Limits:

@@ -140,7 +140,7 @@ class _Probe:
         rows = [row for row in photos if row != self.without_row]
         embeddings = self.gallery.embeddings[rows]
         similarities, scores = (np.clip(embeddings @ each, -1, 1).tolist() for each in (self.face, query))
-        found = map(Hit, rows, (photos[row] for row in rows), similarities, scores)
+        found = map(Hit, rows, (photos[row] for row in rows), similarities, scores, strict=True)
         return sorted(found, key=lambda hit: -hit.score)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ _SPECIES_DRAWN = 7
 _DET_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
 _MOST_POINTS = 5000
 
-_Curve: TypeAlias = tuple[str, Evaluation, Sample]
+type _Curve = tuple[str, Evaluation, Sample]
 _deviate = np.vectorize(NormalDist().inv_cdf)
 
 

@@ -4,8 +4,6 @@ Every file's name starts with the export's name, so several commands can share a
 lists what was written, and a later export replaces nothing else.
 """
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

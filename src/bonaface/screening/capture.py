@@ -1,7 +1,5 @@
 """Reading a live capture: a photo, a video or a folder of frames."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast

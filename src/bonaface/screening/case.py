@@ -1,7 +1,5 @@
 """All that is collected about one applicant before the decision."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """The findings of a live capture alone: the cues, and `liveness`, which is fused from them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from statistics import median

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, Literal
 
 from bonaface.batch.jobs import VIDEO_TIMEOUT_S
@@ -33,7 +34,7 @@ class Job:
     explain: bool
     keep_review: bool
     """Whether the outcome `review` needs pictures for the queue, even without `explain`."""
-    challenge: "Challenge | None" = None
+    challenge: Challenge | None = None
     too_early: bool = False
     subject: str | None = None
 
@@ -78,7 +79,7 @@ def explanation_of(
     measures = result.quality.measures if result.quality else {}
     return {
         "profile": screener.profile.name if screener else None,
-        "pictures": evidence_uris(result.evidence) | dict(map(_whole_picture, uploads, uploads.values())),
+        "pictures": evidence_uris(result.evidence) | dict(starmap(_whole_picture, uploads.items())),
         "measures": in_words(measures),
     }
 

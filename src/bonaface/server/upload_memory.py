@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from bonaface.server.workers import OverloadedError
 
-Body = AsyncGenerator[bytes, None]
+type Body = AsyncGenerator[bytes]
 
 
 @dataclass(eq=False)

@@ -57,7 +57,7 @@ class Form:
             }
         }
 
-    async def read(self, headers: Headers, body: AsyncGenerator[bytes, None]) -> Sent:
+    async def read(self, headers: Headers, body: AsyncGenerator[bytes]) -> Sent:
         files, series, texts = list[tuple[str, Upload]](), list[tuple[str, Upload]](), dict[str, str]()
         for name, part in await self._parts(headers, body):
             if name in self.texts:
@@ -80,7 +80,7 @@ class Form:
         return Sent(self._by_field(files) | dict(series), texts)
 
     async def _parts(
-        self, headers: Headers, body: AsyncGenerator[bytes, None]
+        self, headers: Headers, body: AsyncGenerator[bytes]
     ) -> Sequence[tuple[str, str | UploadFile]]:
         kind = headers.get("content-type", "").lower()
         if not self.required and (not kind or kind.startswith("application/x-www-form-urlencoded")):
@@ -121,7 +121,7 @@ class Form:
         return f"Send a file as {' and as '.join(map(repr, self.required))}{optional}."
 
 
-async def _texts(body: AsyncGenerator[bytes, None]) -> list[tuple[str, str]]:
+async def _texts(body: AsyncGenerator[bytes]) -> list[tuple[str, str]]:
     content = b"".join([chunk async for chunk in body])
     try:
         return parse_qsl(content.decode(), keep_blank_values=True, errors="strict", max_num_fields=8)

@@ -3,13 +3,10 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 
 from bonaface.batch.worker import TIMEOUT_S, WorkerPool
-
-Answer = TypeVar("Answer")
 
 MAX_WAIT_S = 60
 
@@ -32,7 +29,7 @@ class Workers(WorkerPool):
         if self.jobs >= self._max_jobs:
             raise OverloadedError
 
-    async def run(
+    async def run[Answer](
         self,
         job: Callable[[], Answer],
         *,

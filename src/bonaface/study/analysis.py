@@ -1,7 +1,5 @@
 """From answers to the paper's results."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -28,7 +28,7 @@ _MOST_SECRETS = 20
 _assets = Assets(Path(__file__).with_name("static"))
 _log = logging.getLogger(__name__)
 
-State = dict[str, Any]
+type State = dict[str, Any]
 
 
 class Enrolment(BaseModel):

@@ -39,7 +39,7 @@ CONDITIONS = (
 )
 _ALONE = (Condition("baseline", True, alone=True), Condition("morph", False, alone=True))
 
-_Strata = dict[tuple[str, str], list[Person]]
+type _Strata = dict[tuple[str, str], list[Person]]
 """People by group and gender."""
 
 

@@ -13,7 +13,7 @@ from bonaface.datasets.tables import parse_number
 from bonaface.errors import InputError, TableError, UsageError
 from bonaface.synthesis.single import read_contributor
 
-Progress = Callable[[Sequence[Entry]], Iterable[Entry]]
+type Progress = Callable[[Sequence[Entry]], Iterable[Entry]]
 
 EVERYONE = "all"
 """The group, gender or age band of everyone, where the manifest has no such column."""

@@ -30,7 +30,7 @@ _CONDITIONS = {
     "after": "after training",
 }
 
-Bars = Mapping[tuple[str, str], Sequence[Mean]]
+type Bars = Mapping[tuple[str, str], Sequence[Mean]]
 """By series and condition, a bar for each cluster."""
 
 

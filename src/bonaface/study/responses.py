@@ -37,7 +37,7 @@ _PHASES = {name: at for at, name in enumerate(PHASES)} | {"": 0, "pre": 1, "post
 _ARMS = {"": 0, "trained": 0, "training": 0, "control": 1}
 _FIRST_SETS = {"": 0, "a": 0, "b": 1}
 
-_Reader = tuple[str, Callable[[str], int]]
+type _Reader = tuple[str, Callable[[str], int]]
 
 
 @dataclass(frozen=True, slots=True)

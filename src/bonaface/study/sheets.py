@@ -1,7 +1,5 @@
 """A study's results as tables, for the terminal and the report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 

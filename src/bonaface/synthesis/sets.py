@@ -21,8 +21,8 @@ from bonaface.synthesis.partners import Partners, likeness_features
 from bonaface.synthesis.recipe import Recipe
 from bonaface.synthesis.single import morph_files, read_contributor
 
-Row = dict[str, object]
-Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+type Row = dict[str, object]
+type Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _FIRST_COLUMNS = ["path", "label", "species", "subject", "second_subject", *PROVENANCE_COLUMNS]
 _RESULT_COLUMN = re.compile(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bonaface.arrays import Floats, Points, Size
 
-Warper = Callable[[Points, Sequence[Points], Size], list[Floats]]
+type Warper = Callable[[Points, Sequence[Points], Size], list[Floats]]
 
 # The smooth warps are solved on a grid of this many cells along the longer side, then interpolated.
 _GRID_CELLS = 96

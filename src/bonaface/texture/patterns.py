@@ -6,17 +6,17 @@ classification with local binary patterns", IEEE TPAMI 24(7), 2002.
 
 import math
 from functools import cache
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bonaface.arrays import Floats
 
-Kind: TypeAlias = Literal["plain", "uniform", "rotation_invariant", "rotation_invariant_uniform"]
+Kind = Literal["plain", "uniform", "rotation_invariant", "rotation_invariant_uniform"]
 """scikit-image calls these "default", "nri_uniform", "ror" and "uniform"."""
 
-Labels: TypeAlias = NDArray[Any]
+type Labels = NDArray[Any]
 
 _MAX_POINTS = 32
 _MAX_TABLE_POINTS = 16

@@ -43,7 +43,7 @@ async def read_form(request: Request) -> dict[str, str]:
         async for chunk in request.stream():
             if len(body := body + chunk) > _FORM_BYTES:
                 return {}
-    except (ClientDisconnect, HTTPException):
+    except ClientDisconnect, HTTPException:
         return {}
     return dict(parse_qsl(body.decode(errors="replace")))
 

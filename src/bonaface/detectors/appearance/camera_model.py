@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from bonaface.metrics.odds import probability
 from bonaface.models.card import CARD_FILE, ModelCard
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
 
-Features: TypeAlias = Literal["network", "colour-lbp"]
+Features = Literal["network", "colour-lbp"]
 
 
 class CameraCard(ModelCard):

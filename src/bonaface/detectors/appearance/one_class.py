@@ -4,7 +4,7 @@ References: "Unknown presentation attack detection", 2018: a one-class SVM and a
 """
 
 import warnings
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bonaface.face import Framing, Portrait, align
 from bonaface.models.packing import Arrays
 from bonaface.texture import colour_lbp
 
-Method: TypeAlias = Literal["one-class-svm", "autoencoder"]
+Method = Literal["one-class-svm", "autoencoder"]
 
 FACE = Framing(96, 96, eye_distance=42, eye_height=30)
 _LAYERS = (64, 16, 64)

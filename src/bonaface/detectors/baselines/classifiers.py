@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from bonaface.face import Framing, Portrait, align
 from bonaface.models.packing import ARRAYS_FILE, Arrays, unpack
 from bonaface.models.runtime import OnnxModel
 
-Classifier: TypeAlias = Literal[
+Classifier = Literal[
     "linear-svm", "rbf-svm", "one-class-svm", "autoencoder", "procrc", "network", "demorpher"
 ]
-Margin: TypeAlias = Callable[[Floats], float]
+type Margin = Callable[[Floats], float]
 """From one photo's features to a number that is higher for an attack."""
 
 NETWORK_FILE = "network.onnx"

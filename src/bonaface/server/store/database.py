@@ -161,7 +161,7 @@ def copy(source: Database, target: Database) -> None:
 def _at_url(text: str, create: bool) -> Database:
     try:
         url = make_url(text)
-    except (exc.ArgumentError, ValueError):  # Its message would repeat the password.
+    except exc.ArgumentError, ValueError:  # Its message would repeat the password.
         url = None
     if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return _in_file(Path(str(url.database)), create)

@@ -199,7 +199,7 @@ class ReviewQueue:
     def explanation(self, case: str) -> Explanation:
         try:
             return Explanation.of(self.case(case).result, json.loads(self.file(case, "explanation")))
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             self._note_damage(case)
             raise DamagedCaseError from None
 

@@ -37,7 +37,7 @@ _COMPARE_EVERY_S, _LONGEST_UNCHECKED_S = 0.5, 4
 _COMPANY = "The camera showed more than one face."
 _ASKED = "The applicant asked for an officer, and has not shown by the prompts that they were present."
 
-Verdict = tuple[dict[str, Any], NewCase | None]
+type Verdict = tuple[dict[str, Any], NewCase | None]
 """A result as JSON types and, if it is `review`, what its case holds."""
 
 

@@ -25,7 +25,7 @@ class Instrument:
     """The cover and the colours of a part that shows no picture."""
 
 
-Maker = Callable[[Canvas, Floats, Floats, Person], Instrument]
+type Maker = Callable[[Canvas, Floats, Floats, Person], Instrument]
 """Takes the object's own canvas, the photo drawn on it, that photo's matte and who is in it."""
 
 

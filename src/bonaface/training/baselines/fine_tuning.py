@@ -24,7 +24,7 @@ from bonaface.training.networks import best_device, export_onnx, fast_precision
 
 _BATCH = 32
 
-Example = tuple[Path, bool]
+type Example = tuple[Path, bool]
 """The file with a photo's `network_view`, and whether it is an attack."""
 
 

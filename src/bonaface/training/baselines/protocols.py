@@ -5,14 +5,13 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from bonaface.datasets import Entry
 from bonaface.errors import TableError, UsageError
 from bonaface.training.baselines.progress import say
 from bonaface.training.baselines.settings import Settings
 
-Rows: TypeAlias = Sequence[Entry]
+type Rows = Sequence[Entry]
 
 _GROUPS = 5
 
@@ -31,7 +30,7 @@ class Plan:
     folds: Sequence[Fold]
     test: Rows = ()
 
-    def keeping(self, rows: Iterable[Entry]) -> "Plan":
+    def keeping(self, rows: Iterable[Entry]) -> Plan:
         """The same plan with only these rows to learn and validate on."""
         wanted = set(map(id, rows))
 

@@ -34,7 +34,7 @@ class NetworkSettings:
     adversarial: bool = False
     """For `demorph-autoencoder`: also learn to fool a second network that looks for restored faces."""
 
-    def for_method(self, name: str) -> "NetworkSettings":
+    def for_method(self, name: str) -> NetworkSettings:
         if name == "resnet50":
             return NetworkSettings(backbones=("resnet50.tv_in1k",), learning_rate=1e-4, decay=False)
         if name == "procrc":

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -25,7 +25,6 @@ WEIGHTS = (0.3, 0.4, 0.5, 0.6, 0.7)
 ATTACKERS = ("applicant", "accomplice")
 GENUINE = "genuine"
 
-Choice = TypeVar("Choice")
 
 _RECIPES = [FAMILIES[name] for name in ("whole", "spliced", "tps", "careful")]
 _DELIVERIES = (
@@ -162,7 +161,7 @@ def _documents(
             yield document, colour, dict(zip(ATTACKERS, ((own, other), (other, own)), strict=True))
 
 
-def _pick(choices: Sequence[Choice], random: np.random.Generator) -> Choice:
+def _pick[Choice](choices: Sequence[Choice], random: np.random.Generator) -> Choice:
     return choices[int(random.integers(len(choices)))]
 
 

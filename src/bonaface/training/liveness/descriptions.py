@@ -93,7 +93,7 @@ SENTENCES = {
 def describe(kind: str) -> list[str]:
     """The sentences for one key of `SENTENCES`, in each of which the people take turns."""
     sentences = [sentence for sentence in SENTENCES[kind] for _ in range(_PEOPLE_A_SENTENCE)]
-    return list(map(str.format, sentences, islice(cycle(_PEOPLE), len(sentences))))
+    return list(map(str.format, sentences, islice(cycle(_PEOPLE), len(sentences)), strict=True))
 
 
 def embed_sentences() -> dict[str, Floats]:

@@ -109,7 +109,7 @@ def _index_the_cases() -> None:
 def _index(case: str, result: str, uploads: str) -> dict[str, Any]:
     try:
         return index_of(case, json.loads(result), json.loads(uploads), "")
-    except (ValueError, TypeError, AttributeError, KeyError):  # A damaged case moves as it is.
+    except ValueError, TypeError, AttributeError, KeyError:  # A damaged case moves as it is.
         return index_of(case, {}, {}, "")
 
 
