@@ -32,11 +32,13 @@ def listed() -> list[dict[str, object]]:
 
 def looks_female(embeddings: Floats) -> Floats:
     features = (embeddings - embeddings.mean(0)) / embeddings.std(0)
-    margins = LogisticRegression(C=0.05).fit(features[:100], np.arange(100) < 50).decision_function(features)
+    margins = (
+        LogisticRegression(alpha=20).fit(features[:100], np.arange(100) < 50).decision_function(features)
+    )
     for _ in range(4):
         sure = np.abs(margins) > np.quantile(np.abs(margins), 0.3)
         margins = (
-            LogisticRegression(C=0.05).fit(features[sure], margins[sure] > 0).decision_function(features)
+            LogisticRegression(alpha=20).fit(features[sure], margins[sure] > 0).decision_function(features)
         )
     return np.asarray(margins > 0)
 

@@ -189,7 +189,7 @@ def _admitted(
         return replace(answer, status="error", reason=f"Its subject has {MOST_PHOTOS:,} photos already.")
     if applicant.named_by_file and (enrolled or new):
         faces = [*register.gallery.embeddings[list(enrolled)], *(each.embedding for each in new)]
-        if (np.array(faces) @ answer.embedding).max() < threshold:
+        if (np.array(faces) @ np.asarray(answer.embedding)).max() < threshold:
             reason = (
                 f"Its name gives the subject '{applicant.subject}', who has another face. Use a manifest."
             )

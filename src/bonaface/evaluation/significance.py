@@ -55,7 +55,10 @@ def paired_test(first: Evaluation, second: Evaluation, *, seed: int = 0) -> Pair
     )
     is_attack, species = known.is_attack[rows], known.species.codes[rows]
     people = np.array([known.subject[rows], known.second_subject[rows]])
-    renumbered = np.unique(np.append(people, -1), return_inverse=True)[1][:-1].reshape(people.shape) - 1
+    renumbered = (
+        np.unique(np.concatenate((people, -1), axis=None), return_inverse=True)[1][:-1].reshape(people.shape)
+        - 1
+    )
     resampling = Resampling(renumbered[0], renumbered[1], seed=seed)
 
     def figures(result: Evaluation, own_rows: Integers) -> Iterator[tuple[str, Drawn, int]]:

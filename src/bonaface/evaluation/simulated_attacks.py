@@ -39,7 +39,7 @@ def plan_attacks(
 ) -> list[Probe]:
     """`run(function, items)` maps a function over photos, with None for one that fails."""
     random = np.random.default_rng(seed)
-    drawn = [genuine[place] for place in random.permutation(len(genuine))[: 2 * count]]
+    drawn = [genuine[place] for place in random.permutation(len(genuine))[: 2 * count].tolist()]
     people = [replace(entry, subject=entry.subject or str(entry.path)) for entry in drawn]
     if not people:
         return []

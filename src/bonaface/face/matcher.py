@@ -133,7 +133,7 @@ class Matcher:
         if len(strangers) and len(mates):
             blind = auc(strangers, mates) < _LEAST_AUC
         else:
-            blind = len(strangers) > 0 and np.median(strangers) > _BLIND_SIMILARITY
+            blind = len(strangers) > 0 and float(np.median(strangers)) > _BLIND_SIMILARITY
         if blind:
             raise ModelError(
                 f"The matcher {self.file or self.kind} cannot tell these people apart, so its figures would "

@@ -72,8 +72,8 @@ class Resampling:
             pools = pools * 2 // 3
         self.units = (present.cumsum() - 1).astype(np.int16)[pairs]
         drawn = random.multinomial(pools, np.full(pools, 1 / pools), DRAWS).astype(np.float32)
-        one, other = np.divmod(np.flatnonzero(present), pools)
-        self.weights = drawn.T[one] * np.where((one == other)[:, None], 1, drawn.T[other])
+        low, high = np.divmod(np.flatnonzero(present), pools)
+        self.weights = drawn.T[low] * np.where((low == high)[:, None], 1, drawn.T[high])
 
     def sample(self, scores: Floats, rows: Integers) -> Sample:
         """The `rows` of `scores`, which must be listed by rising score."""
@@ -125,7 +125,7 @@ class Sample:
     def thresholds_near(self, threshold: float) -> Floats:
         """Every score close to `threshold`, and ever fewer further off: enough to choose it again."""
         places = self.scores.searchsorted(threshold) + self._steps
-        return self.scores.take(np.asarray(places), mode="clip")
+        return np.asarray(self.scores.take(places, mode="clip"))
 
     @cached_property
     def _steps(self) -> Integers:

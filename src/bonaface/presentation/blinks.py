@@ -94,5 +94,5 @@ def most_likely_states(evidence: Floats, switch_cost: float) -> Floats:
     states = np.empty(len(evidence), bool)
     closed = lead > 0
     for step in reversed(range(len(evidence))):
-        closed = states[step] = leads[step] > (-switch_cost if closed else switch_cost)
+        closed = states[step] = bool(leads[step] > (-switch_cost if closed else switch_cost))
     return states

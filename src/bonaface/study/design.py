@@ -171,7 +171,7 @@ def _draw(
 def _draw_faces(people: Sequence[Person], per_cell: int, random: np.random.Generator) -> list[Pairing]:
     """Real faces and morphs, from everyone's best photo. Nobody recurs: a familiar face would be a cue."""
     real, morph = _ALONE
-    shuffled = [people[place] for place in random.permutation(len(people))]
+    shuffled = [people[place] for place in random.permutation(len(people)).tolist()]
     waiting: dict[str, Person] = {}
     morphs: list[Pairing] = []
     for person in shuffled:

@@ -80,7 +80,7 @@ def photograph_card(card: Pixels, random: np.random.Generator, *, turn: float, s
     view = cv2.warpPerspective(card, matrix, (width, height), flags=cv2.INTER_CUBIC, borderValue=table)
     light = random.uniform(0.75, 1, (2, 2, 1)) * random.uniform(0.93, 1, 3)
     lit = cv2.GaussianBlur(view, (0, 0), 0.6) * cv2.resize(light.astype(np.float32), (width, height))
-    return cv2.convertScaleAbs(lit + random.standard_normal((height, width, 1), np.float32) * 2)
+    return np.asarray(cv2.convertScaleAbs(lit + random.standard_normal((height, width, 1), np.float32) * 2))
 
 
 def _inlay(

@@ -63,7 +63,7 @@ class ProbeDetector:
         found = evidence(self._probes, np.hstack([embeddings, encoding.patches])).reshape(encoder.GRID)
         found = cv2.GaussianBlur(found, (0, 0), 0.8)
         standing_out = (found - found.mean()) / (found.std() + 1e-6) - 1
-        margins = 1.5 * standing_out + min(log_odds(score) - log_odds(threshold), 0)
+        margins = 1.5 * standing_out + np.minimum(log_odds(score) - log_odds(threshold), 0)
         scale = _SHOWN_SIZE / max(encoding.view.shape)
         size = max(round(encoding.view.shape[1] * scale), 1), max(round(encoding.view.shape[0] * scale), 1)
         heat_map = probability(cv2.resize(margins, size, interpolation=cv2.INTER_CUBIC))

@@ -57,7 +57,7 @@ def against_light(canvas: Canvas, room: Floats, matte: Floats, person: Floats) -
     spill = blur(np.maximum(light - 0.9, 0), canvas.between(0.008, 0.04) / canvas.pixel)
     haze = glow(spill) * canvas.between(0, 0.15) + canvas.between(0, 0.13)
     light = light + (spill * canvas.between(0, 0.6) + haze) * canvas.filled(daylight)
-    return np.minimum(light, 1.4)
+    return np.asarray(np.minimum(light, 1.4))
 
 
 def _expose(canvas: Canvas, image: Floats) -> Floats:

@@ -66,13 +66,13 @@ class Canvas:
         across = np.abs(self.x - (left + right) / 2) - ((right - left) / 2 - radius)
         down = np.abs(self.y - (top + bottom) / 2) - ((bottom - top) / 2 - radius)
         if not radius:
-            return np.maximum(across, down)
+            return np.asarray(np.maximum(across, down))
         outside = cv2.magnitude(np.maximum(across, 0), np.maximum(down, 0))
-        return outside + np.minimum(np.maximum(across, down), 0) - radius
+        return np.asarray(outside + np.minimum(np.maximum(across, down), 0) - radius)
 
     def oval(self, x: float, y: float, half_width: float, half_height: float) -> Floats:
         reach = cv2.magnitude((self.x - x) / half_width, (self.y - y) / half_height)
-        return (reach - 1) * min(half_width, half_height)
+        return np.asarray((reach - 1) * min(half_width, half_height))
 
     def lettering(self, height: float) -> Floats:
         """The cover of lines of marks that pass for writing of this height."""

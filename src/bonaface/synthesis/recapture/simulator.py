@@ -106,7 +106,7 @@ class Simulator:
             return against_light(canvas, room, matte, image)
         light = room.mean((0, 1)) + 0.1
         image = image * canvas.filled((light / light.mean()) ** canvas.between(0.2, 0.7))
-        shadow = np.roll(glow(matte), canvas.rng.integers(-12, 13, 2), (0, 1))
+        shadow = np.roll(glow(matte), canvas.rng.integers(-12, 13, 2).tolist(), (0, 1))
         return canvas.paint(shade(room, 1 - shadow * canvas.between(0, 0.45)), matte, image)
 
     def _room(self, canvas: Canvas) -> Floats:
@@ -140,7 +140,7 @@ class Simulator:
         behind = self._behind(flat, attacker, worn=flat.chance(species.worn))
         if species.surface is on_screen:  # The camera exposes for the screen, which outshines the room.
             behind = behind * min(flat.between(0.15, 1.5), 1)
-        shadow = np.roll(instrument.outline, flat.rng.integers(-3, 5, 2), (0, 1))
+        shadow = np.roll(instrument.outline, flat.rng.integers(-3, 5, 2).tolist(), (0, 1))
         darkness = flat.cover(shadow, softness=flat.between(0.02, 0.15)) * flat.between(0, 0.7)
         image = flat.paint(shade(behind, 1 - darkness), cover, image)
         if species.surface is on_paper and flat.chance(0.4):  # The cut edge of paper is white.

@@ -84,7 +84,9 @@ def _moire(screen: Canvas, image: Floats, strength: float) -> Floats:
     phase = stripes.slanted(0.12, bend=0.25).x * rate + screen.field(3) * screen.between(0, 4)
     depth = strength * screen.between(0.02, 0.09) * np.clip(1 + 0.5 * screen.field(3), 0, 2)
     shift = screen.between(0, 2.1) * screen.chance(0.6)
-    return image * cv2.merge([1 + depth * np.sin(phase + channel * shift) for channel in range(3)])
+    return np.asarray(
+        image * cv2.merge([1 + depth * np.sin(phase + channel * shift) for channel in range(3)])
+    )
 
 
 def _glare(canvas: Canvas, image: Floats, strength: float) -> Floats:

@@ -44,7 +44,7 @@ class Examples:
     def shuffled(self, random: np.random.Generator) -> Iterator[Floats]:
         """Each genuine pair as it is and newly morphed, and each morph, as the input and its target."""
         count = len(self.genuine)
-        for place in random.permutation(len(self)) % (2 * count + len(self.morphs)):
+        for place in (random.permutation(len(self)) % (2 * count + len(self.morphs))).tolist():
             if place >= 2 * count:
                 photo, live, hidden = _read(*self.morphs[place - 2 * count])
             else:

@@ -171,7 +171,7 @@ def _with_threshold(head: Head, genuine_margins: Floats, false_alarm_rate: float
 
 
 def _logistic(freedom: float = 1.0) -> LogisticRegression:
-    return LogisticRegression(C=freedom, class_weight="balanced", max_iter=1000)
+    return LogisticRegression(alpha=1 / freedom, class_weight="balanced", max_iter=1000)
 
 
 def _directions(changes: Floats, count: int) -> tuple[Floats, Floats]:

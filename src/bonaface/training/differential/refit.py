@@ -162,7 +162,7 @@ def _single_photo_by_group(crowd: Crowd) -> list[Floats]:
     """The single-photo margins of the validation photos that can be judged, in each sizeable group."""
     unseen = np.flatnonzero([split_of(entry) == "validation" for entry in crowd.entries])
     margins = np.full(len(crowd.entries), np.nan)
-    for place in unseen[:: len(unseen) // _MOST_SCORED + 1]:
+    for place in unseen[:: len(unseen) // _MOST_SCORED + 1].tolist():
         portrait = face_in(crowd.entries[place].path)
         if assess(portrait, LIMITS["default"]).acceptable:
             margins[place] = log_odds(morph.load().score(portrait))

@@ -9,7 +9,7 @@ from bonaface.models.packing import Arrays
 
 # Directions in which live embeddings vary by more than this are damped.
 _NUISANCE_VARIANCE = 1e-3
-_REGULARISATION = 1e-3
+_REGULARISATION = 1000
 
 
 def fit(sentences: Mapping[str, Floats], features: Floats, is_attack: Floats) -> Arrays:
@@ -43,6 +43,6 @@ def _learnt(features: Floats, is_attack: Floats) -> Floats:
     from sklearn.linear_model import LogisticRegression
 
     scale = features.std(0) + 1e-9
-    regression = LogisticRegression(C=_REGULARISATION, class_weight="balanced", max_iter=1000)
+    regression = LogisticRegression(alpha=_REGULARISATION, class_weight="balanced", max_iter=1000)
     weights: Floats = regression.fit((features - features.mean(0)) / scale, is_attack).coef_ / scale
     return weights

@@ -57,7 +57,7 @@ class Canvas:
 
     def lay(self, paint: Floats, alpha: Floats, *, hides: bool = True) -> None:
         """Put a solid thing on the face: it casts a shadow, and its edge is a little soft."""
-        shadow = np.roll(blur(alpha, self.between(1, 4)), self.random.integers(-1, 5, 2), (0, 1))
+        shadow = np.roll(blur(alpha, self.between(1, 4)), self.random.integers(-1, 5, 2).tolist(), (0, 1))
         self.paint(0, shadow * self.between(0, 0.55))
         self.paint(paint, blur(alpha, self.between(0.3, 1.1)))
         if hides:

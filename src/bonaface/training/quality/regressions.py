@@ -38,8 +38,8 @@ def fit_regressions(paths: Sequence[Path], faces: Sequence[Portrait]) -> dict[st
         if (found := _at_width(faces[int(random.integers(len(faces)))], width))
     }
     return {
-        "expression_neutrality": _fit(LogisticRegression(C=0.1), list(labelled), expressions == "neutral"),
-        "mouth_closed": _fit(LogisticRegression(C=0.3), list(labelled), expressions != "open"),
+        "expression_neutrality": _fit(LogisticRegression(alpha=10), list(labelled), expressions == "neutral"),
+        "mouth_closed": _fit(LogisticRegression(alpha=1 / 0.3), list(labelled), expressions != "open"),
         "distortion": _fit(Ridge(20), list(squeezed), np.array(list(squeezed.values()))),
     }
 
