@@ -1,6 +1,6 @@
 """What a check returns, the same from Python, the command line and HTTP."""
 
-from __future__ import annotations
+from __future__ import annotations  # Or `inspect.signature` would fail on the names imported for typing.
 
 import math
 from collections.abc import Mapping

@@ -1,5 +1,7 @@
 """Checking many photos."""
 
+from __future__ import annotations  # Or `inspect.signature` would fail on the names imported for typing.
+
 import logging
 import os
 from collections.abc import Collection, Iterable, Iterator

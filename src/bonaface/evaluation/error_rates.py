@@ -1,5 +1,7 @@
 """From a score file to the figures of ISO/IEC 30107-3 and ISO/IEC 20059."""
 
+from __future__ import annotations  # Or `inspect.signature` would fail on the names imported for typing.
+
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence

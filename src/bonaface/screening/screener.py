@@ -1,6 +1,6 @@
 """The options of a check, held once. Each step is imported when run, so a batch's parent stays light."""
 
-from __future__ import annotations
+from __future__ import annotations  # Or `inspect.signature` would fail on the names imported for typing.
 
 import os
 from functools import cached_property

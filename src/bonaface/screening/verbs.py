@@ -1,6 +1,6 @@
 """The package's functions: each makes a `Screener`, which documents the arguments, for one call."""
 
-from __future__ import annotations
+from __future__ import annotations  # Or `inspect.signature` would fail on the names imported for typing.
 
 import os
 from typing import TYPE_CHECKING
