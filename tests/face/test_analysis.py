@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 
 from bonaface.face import Framing, align, find_portrait, mesh, read_portrait
 from bonaface.face.alignment import resample, similarity, transform
+from bonaface.face.detection import Search
 from bonaface.models.runtime import LiteModel
 
 
@@ -102,6 +103,16 @@ def test_a_small_upright_face_does_not_stand_in_for_a_large_turned_one(hopper, p
     portrait = find_portrait(placed((large, (0, 0)), (small, (640, 0)), size=(900, 600)))
     assert portrait.turned == degrees
     assert portrait.eye_distance == pytest.approx(portraits[0].eye_distance, rel=0.05)
+
+
+def test_an_upside_down_face_is_looked_for_only_where_a_larger_one_has_room(hopper, monkeypatch):
+    searched, passes = [], Search.passes
+    monkeypatch.setattr(Search, "passes", lambda self, turn: searched.append(turn) or passes(self, turn))
+    head = hopper[20:440, 100:430]
+    assert find_portrait(head).turned == 0
+    assert searched == [0]
+    larger = cv2.resize(head, None, fx=1.15, fy=1.15)[::-1, ::-1]
+    assert find_portrait(placed((head, (0, 0)), (larger, (330, 0)), size=(712, 490))).turned == 180
 
 
 def test_the_mesh_is_not_left_upside_down_on_morphs(data):

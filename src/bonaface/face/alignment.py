@@ -12,6 +12,7 @@ from bonaface.arrays import Floats, Pixels, Points
 from bonaface.face.portrait import Portrait
 
 _MOST_IN_FLOATS = 2**21
+_ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,11 @@ def cut(portrait: Portrait, start: Points, end: Points) -> tuple[Portrait, tuple
     return Portrait(np.ascontiguousarray(portrait.pixels[place]), landmarks), place
 
 
+def turn(pixels: Pixels, degrees: int) -> Pixels:
+    """Return the picture turned clockwise by 0, 90, 180 or 270 degrees."""
+    return cv2.rotate(pixels, _ROTATIONS[degrees]) if degrees else pixels
+
+
 def similarity(centre: Points, angle: float, scale: float, target: tuple[float, float]) -> Floats:
     """The matrix that levels a line at `angle` radians, scales, and moves `centre` to `target`."""
     cosine, sine = scale * math.cos(angle), scale * math.sin(angle)
@@ -80,11 +86,11 @@ def resample(
 
 
 def _in_floats(operation: Callable[[Floats], Floats], pixels: Pixels) -> Pixels:
-    """OpenCV's cubic and area filters give the same bytes this way, a third sooner on small pictures."""
+    """OpenCV's cubic and area filters give the same bytes this way, a fifth sooner on small pictures."""
     if pixels.dtype != np.uint8 or pixels.size > _MOST_IN_FLOATS:
         return operation(pixels)
     values = operation(pixels.astype(np.float32))
-    return cv2.convertScaleAbs(np.maximum(values, 0, out=values))
+    return cv2.convertScaleAbs(cv2.threshold(values, 0, 0, cv2.THRESH_TOZERO, values)[1])
 
 
 def _shrink_area_in_view(

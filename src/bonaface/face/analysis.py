@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
+from bonaface.face.alignment import turn
 from bonaface.face.detection import Region, Search, surest_way_up
 from bonaface.face.landmarks import MeshFit, fit_mesh, refine_eyes, region_of
 from bonaface.face.portrait import Portrait
@@ -21,7 +21,6 @@ _AMPLE_EYE_DISTANCE = 150
 _SURE = 15
 _SAME_WAY_UP = math.radians(35)
 _TURNS = (0, 180, 90, 270)
-_ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 def read_portrait(source: PhotoSource) -> Portrait | None:
@@ -81,11 +80,6 @@ def analyse_region(pixels: Pixels, face: Region) -> Portrait | None:
     return fit and _frozen(pixels, refine_eyes(pixels, fit.landmarks), fit.presence)
 
 
-def turn(pixels: Pixels, degrees: int) -> Pixels:
-    """Return the picture turned clockwise by 0, 90, 180 or 270 degrees."""
-    return cv2.rotate(pixels, _ROTATIONS[degrees]) if degrees else pixels
-
-
 def _analyse(pixels: Pixels, turns: Sequence[int]) -> Portrait | None:
     faces = sorted(_find_faces(pixels, turns), key=lambda face: -face.side)
     for place, face in enumerate(faces):
@@ -99,11 +93,12 @@ def _analyse(pixels: Pixels, turns: Sequence[int]) -> Portrait | None:
 def _find_faces(pixels: Pixels, turns: Sequence[int]) -> list[Region]:
     """Search at each of the `turns` only as far as a face that matters could still be hidden."""
     faces: list[Region] = []
-    largest = largest_sure = 0.0
+    sure: list[Region] = []
+    largest = 0.0
     search = Search(pixels)
     for degrees in turns:
         # Beside a sure face only a larger one matters, and the first two turns also see sideways faces.
-        if largest_sure and (degrees != 180 or largest_sure > max(pixels.shape[:2]) / 2):
+        if sure and (degrees != 180 or any(_room_beside(face, pixels) < face.side for face in sure)):
             break
         # A turned view must not add a doubtful face to a picture that has one already.
         least_presence = _SURE if faces else 0
@@ -114,10 +109,16 @@ def _find_faces(pixels: Pixels, turns: Sequence[int]) -> list[Region]:
                 if (fit := _fit_right_way_up(pixels, candidate)) and fit.presence >= least_presence:
                     faces.append(region_of(fit.landmarks))
                     largest = max(largest, faces[-1].side)
-                    largest_sure = max(largest_sure, faces[-1].side * (fit.presence >= _SURE))
+                    if fit.presence >= _SURE:
+                        sure.append(faces[-1])
             if largest * (1 if degrees else OTHER_FACE_SIZE) >= smallest_seen:
                 break
     return faces
+
+
+def _room_beside(face: Region, pixels: Pixels) -> float:
+    """The widest gap between a face and an edge of the picture."""
+    return float(max(*face.centre, *(pixels.shape[1::-1] - face.centre))) - face.side / 2
 
 
 def _fit_right_way_up(pixels: Pixels, candidate: Region) -> MeshFit | None:

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels, Points
-from bonaface.face.alignment import resample, similarity
+from bonaface.face.alignment import resample, similarity, turn
 from bonaface.models import catalogue
 from bonaface.models.runtime import LiteModel
 from bonaface.models.store import read_weights
@@ -127,7 +127,7 @@ class Search:
         square = self._squares[key]
         if all(np.ptp(channel) <= _BLANK for channel in cv2.split(square)):  # Most of a scanned sheet is.
             return []
-        turned = np.ascontiguousarray(np.rot90(square, degrees // 90))
+        turned = turn(square, -degrees % 360)
         return list(detector.in_square(turned, Region(np.array(centre), side, math.radians(degrees))))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.face import Framing, Portrait, align, find_portrait, follow, mesh
-from bonaface.face.analysis import turn
+from bonaface.face.alignment import turn
 from bonaface.media.video import Frame
 
 _PORTRAITS = 5
