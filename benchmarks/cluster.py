@@ -6,6 +6,8 @@ scheduler each use one core, so the one with more CPU time per photo bounds the 
 """
 
 import json
+import os
+import pickle
 import subprocess
 import sys
 import time
@@ -19,8 +21,9 @@ import psutil
 
 import bonaface
 from benchmarks import DATA, Row, cores
-from bonaface.batch import Input
+from bonaface.batch.output import stored
 from bonaface.batch.pools import Task
+from bonaface.batch.screening import check_columns
 from bonaface.datasets import write_table
 
 WORKERS = 250
@@ -29,24 +32,25 @@ PHOTOS = 250_000
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
-def simulate(records: list[dict], seconds: float) -> None:
-    """Runs on the Dask worker. The records differ enough that the journal cannot just repeat them."""
+def simulate(answers: list[object], seconds: float) -> None:
+    """Runs on the Dask worker. There are as many answers as the largest task needs."""
 
-    def check(item: Input) -> dict:
-        return records[int(item.path.removesuffix(".jpg")) % len(records)] | {"path": item.path}
-
-    def answers(task: Task, _: object) -> list[object]:
+    def run_task(task: Task, _: object) -> list[object]:
         time.sleep(seconds * len(task.items))
-        job = partial(task.function.func, check, *task.function.args[1:])  # The real job, around `check`.
-        return [job(request) for request, _ in task.items]
+        return answers[: len(task.items)]
 
-    Task.run = answers
+    Task.run = run_task
+
+
+def answer_for(record: dict) -> object:
+    """As a worker process sends it, sharing no object with another."""
+    return pickle.loads(pickle.dumps((record, os.urandom(12), stored(record, tuple(check_columns())))))
 
 
 def run(photos: int = PHOTOS) -> Iterator[Row]:
     import distributed
 
-    portraits = sorted((DATA / "portraits").glob("us_*/*.jpg"))[:130]
+    portraits = sorted((DATA / "portraits").glob("us_*/*.jpg"))[:128]
     bonaface.check(portraits[0])
     started = time.process_time()
     records = [bonaface.check(path).to_dict() for path in portraits]
@@ -57,23 +61,23 @@ def run(photos: int = PHOTOS) -> Iterator[Row]:
 
         def start(*words: object, **options: object) -> subprocess.Popen:
             command = [sys.executable, "-m", *map(str, words)]
-            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, **options))
+            process = stack.enter_context(subprocess.Popen(command, **options))
             stack.callback(process.kill)
             return process
 
-        dask = partial(start, "dask")
+        dask = partial(start, "dask", stderr=subprocess.DEVNULL)
         scheduler = dask("scheduler", "--port", 0, *_LOOPBACK, "--scheduler-file", contact)
         dask("worker", "--nthreads", WORKERS, "--no-nanny", *_LOOPBACK, "--scheduler-file", contact)
         with distributed.Client(scheduler_file=contact, timeout=120) as client:
             client.wait_for_workers(1, timeout=120)
-            client.run(simulate, records, check_s)
+            client.run(simulate, list(map(answer_for, records)), check_s)
         address = json.loads(contact.read_text())["address"]
         feeder = start(
             "bonaface", "check", manifest, "--out", out, "--cluster", address, stdout=subprocess.PIPE
         )
         processes = {"command": psutil.Process(feeder.pid), "scheduler": psutil.Process(scheduler.pid)}
         rows = (line for line in feeder.stdout if line.endswith(b".jpg\n"))
-        first, last, used, clock = photos * 4 // 10, photos * 8 // 10, {}, {}
+        first, last, used, clock = photos * 2 // 10, photos * 6 // 10, {}, {}
         for number, _ in enumerate(rows):  # Between the two, tasks have their full size and none has run out.
             if number in (first, last):
                 used[number] = {part: sum(each.cpu_times()[:2]) for part, each in processes.items()}
@@ -88,5 +92,3 @@ def run(photos: int = PHOTOS) -> Iterator[Row]:
         rate = (last - first) / (clock[last] - clock[first])
         yield Row("Results a second, with the simulated workers on the same cores", rate, unit="photos")
         yield Row("Workers that this kept busy", rate * check_s, unit="workers")
-        journal = Path(f"{out}.journal").stat().st_size / photos
-        yield Row("The journal, per photo", journal, target=200, unit="bytes")

@@ -24,6 +24,7 @@ type Location = str | os.PathLike[str]
 
 _TABLE_SUFFIXES = MANIFEST_SUFFIXES | WORKBOOK_SUFFIXES | {".txt", ".tab"}
 _ROWS_READ_AHEAD = 1000
+_OWN = (*FILE_COLUMNS, "subject")
 
 
 class Input(NamedTuple):
@@ -83,9 +84,8 @@ def find_inputs(
             yield Input(name, fault=fault)
         else:
             for entry in iter_judged(name, ignore=ignore, labelled=False):
-                own = {name: _text(getattr(entry, name)) for name in (*FILE_COLUMNS, "subject")}
-                given: dict[str, Any] = {name: text for name, text in own.items() if text}
-                yield shared._replace(**given)
+                own: dict[str, Any] = {name: str(cell) for name in _OWN if (cell := getattr(entry, name))}
+                yield shared._replace(**own)
 
 
 def is_table(name: Location) -> bool:

@@ -17,7 +17,7 @@ from bonaface.errors import InputError, UsageError, require
 
 _MOST_DEFAULT_WORKERS = 4
 _CLUSTER_PATIENCE_S = 15
-_MOST_ITEMS_PER_TASK = 64
+_MOST_ITEMS_PER_TASK = 128
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 import typer
 
+from bonaface.detectors.findings import score_labels, score_of
 from bonaface.errors import BonafaceError
 from bonaface.files import writing
 from bonaface.terminal import printable
@@ -47,13 +48,12 @@ class _ResultTable:
         self._notes: dict[str, int] = {}
 
     def print_row(self, record: Mapping[str, Any]) -> None:
-        from bonaface.detectors.findings import score_labels, score_of
-
-        for name in score_labels().keys() & record.keys():  # A register has a threshold for each search.
+        labels = score_labels()
+        for name in labels.keys() & record.keys():  # A register has a threshold for each search.
             seen = (*self._thresholds.get(name, ()), record[name]["threshold"])
             self._thresholds[name] = min(seen), max(seen)
         # An unreadable first input does not say which findings there are, so columns may come later.
-        if (columns := [name for name in score_labels() if name in self._thresholds]) != self._columns:
+        if (columns := [name for name in labels if name in self._thresholds]) != self._columns:
             self._columns = columns
             print_line("  ".join(["outcome", *columns, *(["file"] if "path" in record else [])]), bold=True)
         cells = [record["outcome"].ljust(len("outcome"))]

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -118,11 +119,11 @@ def entries_of(table: Table, *, require: Sequence[str] = (), labelled: bool = Tr
     needed = ["path", *(label_column if name == "label" else name for name in require)]
     if missing := [name for name in needed if name not in table.columns]:
         raise TableError(f"{table.path} has no {missing[0]!r} column, which this job needs.")
-    row = None
+    row, folder_of = None, lru_cache(1)(partial(base_folder, table))
     for row in table:
         for column in needed:
             row.text(column)
-        yield _entry(row, label_column if labelled else None)
+        yield _entry(row, folder_of(row.cells.get("relative_to", "")), label_column if labelled else None)
     if row is None:
         raise TableError(f"{table.path} has a header but no rows.")
 
@@ -151,9 +152,8 @@ def locate(folder: Path, written: str) -> Path:
     return folder / next((each for each in spellings if os.path.exists(folder / each)), slashed)  # noqa: PTH110
 
 
-def _entry(row: Row, label_column: str | None) -> Entry:
+def _entry(row: Row, folder: Path, label_column: str | None) -> Entry:
     cells = row.cells
-    folder = base_folder(row.table, cells.get("relative_to", ""))
     label, species = None, cells.get("species", "")
     if label_column and (text := cells.get(label_column)):
         try:
@@ -168,6 +168,6 @@ def _entry(row: Row, label_column: str | None) -> Entry:
 
 def _identifier(text: str) -> str:
     """A column of numbers with gaps comes back from pandas as "127.0"."""
-    if re.match(NOBODY, text):
+    if not text or re.match(NOBODY, text):
         return ""
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
