@@ -129,13 +129,13 @@ def rows() -> Iterator[tuple[str, list[float | None]]]:
         loading = once(partial(command, "check", MORPH, "--queue", folder))
         with service("--queue", folder, workers=1) as (port, process):
             http = Http(port, partial(cpu_time_of, process))
-            yield f"A flagged photo into a queue of {size:,}", [None, loading, http("check", photo=MORPH)]
             for job, route in {
                 "A page": "cases",
                 "A search": "cases?search=A123",
                 "The summary": "summary",
             }.items():
                 yield f"{job} of a queue of {size:,}", [None, None, http(f"queue/{route}")]
+            yield f"A flagged photo into a queue of {size:,}", [None, loading, http("check", photo=MORPH)]
             if size == 100:
                 for name, photo in (("413 x 531", SMALL), ("48 megapixels", Path("phone.jpg"))):
                     yield f"Opening a verification, {name}", [None, None, http("verifications", photo=photo)]
