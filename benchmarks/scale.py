@@ -110,15 +110,15 @@ def run() -> Iterator[Row]:
             yield from worker_memory(Path(name))
 
 
-def large_batch(photos: int) -> None:
-    """Follow the speed and the resident memory of one batch on two workers."""
+def large_batch(photos: int, workers: int) -> None:
+    """Follow the speed and the resident memory of one batch."""
     print("| Photos | Minutes | CPU time a photo, ms | Command, MB | Workers, MB |\n|--:|--:|--:|--:|--:|")
     with TemporaryDirectory() as name:
-        words, before = [*batch_words(Path(name), photos), "--workers", 2], Progress(0, 0, 0, [])
+        words, before = [*batch_words(Path(name), photos), "--workers", workers], Progress(0, 0, 0, [])
         for now in follow(words, photos // 10):
             each_ms = 1000 * (now.cpu_seconds - before.cpu_seconds) / (now.photos - before.photos)
-            own, *workers = (f"{size:.0f}" for size in now.megabytes)
-            cells = (f"{now.photos:,}", f"{now.seconds / 60:.1f}", f"{each_ms:.1f}", own, ", ".join(workers))
+            own, *others = (f"{size:.0f}" for size in now.megabytes)
+            cells = (f"{now.photos:,}", f"{now.seconds / 60:.1f}", f"{each_ms:.1f}", own, ", ".join(others))
             print("|", " | ".join(cells), "|", flush=True)
             before = now
         for file in ("out.csv", "out.csv.journal"):
@@ -130,4 +130,6 @@ def large_batch(photos: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=large_batch.__doc__)
     parser.add_argument("--photos", type=int, default=50_000)
-    large_batch(max(parser.parse_args().photos, 1000))
+    parser.add_argument("--workers", type=int, default=1)
+    chosen = parser.parse_args()
+    large_batch(max(chosen.photos, 1000), chosen.workers)
