@@ -31,6 +31,9 @@ class OnnxModel:
             self.session = onnxruntime.InferenceSession(content, options, providers=providers)
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise ModelError(f"{name} is not a usable ONNX model: {error}") from error
+        # It keeps the file's bytes only to reopen the model on another provider: 90 MB for the image encoder.
+        self.session.disable_fallback()
+        self.session._model_bytes = None
         self._inputs = [each.name for each in self.session.get_inputs()]
 
     def __call__(self, *inputs: Floats) -> list[Floats]:
