@@ -13,7 +13,6 @@ from PIL import Image, PngImagePlugin
 from bonaface.arrays import Floats, Pixels
 from bonaface.errors import UsageError
 from bonaface.face import Framing, Portrait, align
-from bonaface.media import read_photo
 from bonaface.synthesis.recipe import require_among
 from bonaface.synthesis.retouching import sharpen, to_pixels
 
@@ -76,7 +75,9 @@ def is_synthetic(path: Path) -> bool:
 
 def recompress(pixels: Pixels, quality: int) -> Pixels:
     """The pixels after being saved as JPEG."""
-    return read_photo(_save(pixels, "JPEG", quality=quality)).pixels
+    swapped = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    file = cv2.imencode(".jpg", swapped, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB))
 
 
 def print_and_scan(pixels: Pixels, eye_distance: float, random: np.random.Generator) -> Pixels:

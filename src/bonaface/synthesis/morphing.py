@@ -60,12 +60,7 @@ def morph(
     if recipe.splice == "none" or points is not None:
         made = blend(first, second, recipe, points=points, seed=seed).portrait
     else:
-        # A splice leaves all but the face as it was, so only the face and a margin are worked on.
-        margin = _MARGIN * first.eye_distance
-        face, place = cut(first, first.box[:2] - margin, first.box[2:] + margin)
-        spliced = blend(face, second, recipe, seed=seed, pins=13).portrait
-        made = Portrait(first.pixels.copy(), spliced.landmarks + (first.landmarks - face.landmarks))
-        made.pixels[place] = spliced.pixels
+        made = blend_face(first, second, recipe, seed=seed).portrait
     pixels = made.pixels
     for finish in recipe.finish:
         pixels = retouching.FINISHES[finish](pixels, made.points, first.eye_distance)
@@ -111,6 +106,21 @@ def blend(
     mixed = cv2.blendLinear(mixed, own, area, 1 - area)
     landmarks = np.column_stack([shape, first.landmarks[:, 2]]).astype(np.float32)
     return Blend(Portrait(mixed, landmarks), own, area)
+
+
+def blend_face(
+    first: Portrait, second: Portrait, recipe: Recipe, *, seed: int | np.random.Generator = 0
+) -> Blend:
+    """As `blend`, for a splice: only the face and a margin are warped, and all else stays as it was."""
+    margin = _MARGIN * first.eye_distance
+    face, place = cut(first, first.box[:2] - margin, first.box[2:] + margin)
+    part = blend(face, second, recipe, seed=seed, pins=13)
+    pixels, carrier = first.pixels.copy(), first.pixels.copy()
+    area = np.zeros(pixels.shape[:2], np.float32)
+    pixels[place], carrier[place], area[place] = part.portrait.pixels, part.carrier, part.area
+    return Blend(
+        Portrait(pixels, part.portrait.landmarks + (first.landmarks - face.landmarks)), carrier, area
+    )
 
 
 def _edge_points(size: Size, count: int) -> Points:

@@ -1,6 +1,7 @@
 """What the morph network sees and how its map becomes a score, the same in training and in use."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,18 +19,16 @@ def skin_level(head: Pixels) -> Floats:
     return np.array(cv2.mean(head[150:280, 80:208])[:3], np.float32)
 
 
-def network_input(pixels: Pixels, level: Floats) -> Floats:
-    """Channels first, relative to the skin's colour: neither its tone nor the exposure is a cue."""
-    relative = np.minimum(pixels * (2.5 / (level + 8)), 7) - 2
-    return np.asarray(relative.transpose(2, 0, 1), np.float32)
+def relative_to_skin(pixels: Any, level: Any) -> Any:
+    """Scale an array or a tensor by the skin's colour: neither its tone nor the exposure is a cue."""
+    return (pixels * (2.5 / (level + 8))).clip(max=7) - 2
 
 
 def network_inputs(head: Pixels, sizes: Iterable[Size]) -> list[Floats]:
-    """A batch of one for each size."""
+    """A batch of one for each size, channels first."""
     level = skin_level(head)
-    return [
-        network_input(cv2.resize(head, size, interpolation=cv2.INTER_AREA), level)[None] for size in sizes
-    ]
+    resized = (cv2.resize(head, size, interpolation=cv2.INTER_AREA) for size in sizes)
+    return [relative_to_skin(each, level).transpose(2, 0, 1)[None] for each in resized]
 
 
 def _ellipse(centre_y: float, half_width: float, half_height: float) -> Floats:

@@ -5,13 +5,15 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from rich.progress import track
 
 from bonaface.detectors.morph.detector import METHOD, MorphCard, load_folder
 from bonaface.errors import UsageError, require
 from bonaface.files import check_output_folder, write_atomically
 from bonaface.models.card import CARD_FILE, sha256
 from bonaface.training.corpus import read_corpus
-from bonaface.training.morph.examples import build_pool
+from bonaface.training.morph.contributors import gather
+from bonaface.training.morph.examples import make_morph
 from bonaface.training.morph.threshold import with_thresholds
 
 _FEWEST_PIXELS = 56
@@ -23,18 +25,17 @@ def train(
         Path, typer.Argument(help="A manifest with subject and split columns, and best source and gender.")
     ],
     out: Annotated[Path, typer.Option(help="The model's folder.")],
-    work: Annotated[
-        Path, typer.Option(help="Holds the morphs, 0.64 MB each, and the checkpoint; a cut run resumes.")
-    ],
-    morphs: Annotated[int, typer.Option(min=1, help="Landmark morphs to learn from.")] = 14_000,
+    work: Annotated[Path, typer.Option(help="Holds the checkpoint, from which a cut run resumes.")],
+    morphs: Annotated[int, typer.Option(min=1, help="Landmark morphs to make as training goes.")] = 30_000,
     latent: Annotated[int, typer.Option(min=0, help="Latent morphs to add; each takes seconds.")] = 0,
-    steps: Annotated[int, typer.Option(min=1)] = 17_000,
+    steps: Annotated[int, typer.Option(min=1)] = 20_000,
+    pairs: Annotated[int, typer.Option(min=1, help="Of a real and a morphed patch, in each step.")] = 8,
     start_from: Annotated[
         Path | None, typer.Option(help="A morph model's folder to go on from, instead of ImageNet's weights.")
     ] = None,
     keep: Annotated[
         float, typer.Option(min=0, max=1, help="The share of --start-from's weights in the result.")
-    ] = 0.4,
+    ] = 0.5,
     leave_out: Annotated[
         list[str] | None, typer.Option(help="A source to neither train nor choose the threshold on.")
     ] = None,
@@ -44,6 +45,7 @@ def train(
 ) -> None:
     """Train on morphs of the `train` split, and choose the threshold on the `validation` split."""
     require("torch", "timm", extra="train")
+    from bonaface.training.morph.batches import Schedule
     from bonaface.training.morph.fitting import fit
     from bonaface.training.morph.network import FILE, SIZE, drawn_back, export
 
@@ -53,10 +55,8 @@ def train(
     sitters, left_out = read_corpus(portraits, {"train", "validation"}), sorted(leave_out or ())
     if unknown := set(left_out) - {each.source for each in sitters}:
         raise UsageError(f"{portraits} has no source {', '.join(sorted(unknown))}.")
-    learners = [
-        each for each in sitters if each.split == "train" and each.portrait.eye_distance >= _FEWEST_PIXELS
-    ]
-    kept = [each for each in learners if each.source not in left_out]
+    learners = [each for each in sitters if each.split == "train" and each.source not in left_out]
+    kept = [each for each in learners if each.portrait.eye_distance >= _FEWEST_PIXELS]
     judges = [each for each in sitters if each.split == "validation" and each.source not in left_out]
     if not kept or not judges:
         raise UsageError(
@@ -64,15 +64,18 @@ def train(
             "the eyes, and in the split 'validation'."
         )
 
-    # Partners come from one source, so runs that leave a source out can share the pool.
-    pool = build_pool(learners, morphs, seed, work, latent=latent)
-    usable = np.flatnonzero(~np.isin(pool["source"], left_out))
+    contributors = gather(kept)
+    latent_morphs = [
+        make_morph(contributors, np.random.default_rng([seed, number, 1]), latent=True)
+        for number in track(range(latent), "Making latent morphs")
+    ]
     checkpoint = work / f"{'-'.join(['checkpoint', *left_out])}.pt"
-    network = fit(pool, usable, steps, seed, checkpoint, start)
+    schedule = Schedule(steps, pairs, morphs, seed)
+    network = fit(contributors, latent_morphs, schedule, checkpoint, start)
     weights = export(drawn_back(network, start, keep) if start else network)
 
     sources = ", ".join(sorted({each.source for each in kept}))
-    trained_on = f"{len(usable):,} morphs of {len(kept):,} portraits ({sources})"
+    trained_on = f"{morphs:,} morphs of {len(kept):,} portraits ({sources})"
     card = MorphCard(
         name="morph",
         task="morph",

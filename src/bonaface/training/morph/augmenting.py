@@ -4,30 +4,31 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.detectors.morph.view import CELL, HEAD, HEAD_CELLS, network_input, skin_level
+from bonaface.detectors.morph.view import CELL, HEAD, HEAD_CELLS, skin_level
 from bonaface.face.alignment import similarity
 from bonaface.synthesis.cards import overprint
 from bonaface.synthesis.delivery import recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
-from bonaface.training.morph.examples import AREA_STEP
+from bonaface.training.morph.examples import AREA_STEP, Example
 
 _MARGIN = 12
 
 
 def patch_pair(
-    example: Floats,
+    example: Example,
     side: int,
     widths: tuple[int, int],
     random: np.random.Generator,
     *,
     disguises: bool = False,
-) -> tuple[Floats, Floats]:
-    """Return the two network inputs, real first, and how far each cell of the morph is morphed."""
-    # A face is not shown much larger than it was taken.
-    widest = np.clip(1.35 * HEAD.width * example["eye_distance"] / HEAD.eye_distance, *widths)
-    zoom = random.uniform(widths[0], widest) / HEAD.width
+) -> tuple[Pixels, Floats, Floats]:
+    """Return two patches, real first, the skin's colour for each, and how far each cell is morphed.
+
+    They are cut from a head whose width lies between `widths`.
+    """
+    zoom = random.uniform(*widths) / HEAD.width
     size = (round(side / zoom), round(side / zoom))
-    area = example["area"] * cv2.resize(HEAD_CELLS, example["area"].shape[::-1]) / np.float32(255)
+    area = example.area * cv2.resize(HEAD_CELLS, example.area.shape[::-1]) / np.float32(255)
     centre = _pick_centre(area, size, random)
     start = np.maximum(centre - np.array(size) // 2 - _MARGIN, 0)
     end = centre + np.array(size) // 2 + _MARGIN
@@ -37,21 +38,22 @@ def patch_pair(
         placing[0] = [0, 0, size[0] - 1] - placing[0]
 
     shared_seed = int(random.integers(2**32))
-    inputs = []
-    for is_morph, head in enumerate(example["heads"]):
+    patches, levels = [], []
+    for is_morph, head in enumerate(example.heads):
         draw = np.random.default_rng(shared_seed)
         patch = head[start[1] : end[1], start[0] : end[0]]
         mixing, curve = _colour_change(draw)
         level = cv2.LUT(cv2.transform(skin_level(head).astype(np.uint8)[None, None], mixing), curve).ravel()
-        captured = _captured(cv2.LUT(cv2.transform(patch, mixing), curve), draw)
+        captured = _captured(cv2.LUT(cv2.transform(patch, mixing), curve), example.eye_distance, draw)
         if disguises:
             captured = _disguised(captured, np.random.default_rng([shared_seed, 1]), is_morph=bool(is_morph))
         step = np.array(patch.shape[1::-1]) / captured.shape[1::-1]
         seen = _placed(captured, placing, step, start, size, cv2.INTER_CUBIC)
-        seen = cv2.resize(seen, (side, side), interpolation=cv2.INTER_AREA)
-        inputs.append(network_input(seen, level * np.float32(np.exp(draw.normal(0, 0.1)))))
+        patches.append(cv2.resize(seen, (side, side), interpolation=cv2.INTER_AREA))
+        levels.append(level * np.float32(np.exp(draw.normal(0, 0.1))))
     cells = _placed(area, placing, np.full(2, AREA_STEP), np.zeros(2), size, cv2.INTER_LINEAR)
-    return np.stack(inputs), cv2.resize(cells, (side // CELL, side // CELL), interpolation=cv2.INTER_AREA)
+    cells = cv2.resize(cells, (side // CELL, side // CELL), interpolation=cv2.INTER_AREA)
+    return np.stack(patches), np.stack(levels), cells
 
 
 def _pick_centre(area: Floats, size: tuple[int, int], random: np.random.Generator) -> Floats:
@@ -85,15 +87,15 @@ def _colour_change(random: np.random.Generator) -> tuple[Floats, Pixels]:
     return mixing, np.clip(255 * (black + (white - black) * tones) + 0.5, 0, 255).astype(np.uint8)
 
 
-def _captured(patch: Pixels, random: np.random.Generator) -> Pixels:
+def _captured(patch: Pixels, eye_distance: float, random: np.random.Generator) -> Pixels:
     """Another resolution, lens, sensor and file. The result may be smaller than `patch`."""
     if random.random() < 0.05:
         patch = overprint(patch, HEAD.eye_distance, random.uniform(0.1, 0.4), random)
-    if random.random() < 0.4:
-        scale = random.uniform(0.5, 1)
+    if random.random() < 0.5:
+        scale = random.uniform(0.52, 1)
         method = int(random.choice([cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_CUBIC]))
         patch = cv2.resize(patch, None, fx=scale, fy=scale, interpolation=method)
-    elif random.random() < 0.3:
+    elif random.random() < (0.4 if eye_distance > 90 else 0.2):
         patch = cv2.GaussianBlur(patch, (0, 0), random.uniform(0.4, 1.1))
     if random.random() < 0.25:
         patch = sharpen(patch, random.uniform(0.6, 2.2), random.uniform(0.2, 1.5))

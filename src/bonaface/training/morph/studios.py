@@ -7,20 +7,48 @@ import numpy as np
 
 from bonaface.arrays import Floats, Pixels
 from bonaface.face import Portrait
-from bonaface.face.matte import person_matte
 from bonaface.face.regions import mask_of, soften
 from bonaface.synthesis.delivery import print_and_scan, recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
+from bonaface.training.morph.contributors import Contributor, framed
+
+_UPPER_LIDS = ([33, 246, 161, 160, 159, 158, 157, 173], [263, 466, 388, 387, 386, 385, 384, 398])
+_LOWER_LIDS = ([163, 144, 145, 153, 154], [390, 373, 374, 380, 381])
+# Each stroke's chance and lines, then the ranges of its width, of its drop below the line, and of its gain.
+_STROKES = (
+    (0.5, _UPPER_LIDS, (0.01, 0.025), (-0.01, 0), (0.3, 0.8)),
+    (0.2, _UPPER_LIDS, (0.01, 0.02), (-0.07, -0.035), (0.65, 0.9)),
+    (0.4, _LOWER_LIDS, (0.05, 0.1), (0.06, 0.12), (1.04, 1.2)),
+    (0.5, ([168, 6, 197, 195, 5, 4],), (0.03, 0.08), (0, 0), (1.05, 1.25)),
+    (0.4, ([55, 193, 122, 196, 236], [285, 417, 351, 419, 456]), (0.04, 0.08), (0, 0), (0.78, 0.95)),
+)
 
 
-def retouched(portrait: Portrait, random: np.random.Generator) -> Portrait:
+def photographed(first: Contributor, second: Contributor, random: np.random.Generator) -> list[Portrait]:
+    """The two contributors as a forger gets them: as they are, or from one simulated studio."""
+    choice, style, unit = random.random(), int(random.integers(2**32)), random.uniform(76, 112)
+    if choice >= 0.45:
+        return [first.portrait, second.portrait]
+    # Half of the pairs are treated exactly alike.
+    styles = [np.random.default_rng(style + step) for step in (0, int(random.integers(2)))]
+    return [
+        retouched(framed(each.portrait, unit), each.matte, draw)
+        if choice < 0.37
+        else flash_lit(framed(each.portrait, unit), draw)
+        for each, draw in zip((first, second), styles, strict=True)
+    ]
+
+
+def retouched(portrait: Portrait, matte: Pixels, random: np.random.Generator) -> Portrait:
     """Airbrushed skin and drawn-in features, often on a new backdrop, and perhaps a scan of a print."""
     pixels, unit = _airbrushed(portrait, random), portrait.eye_distance
+    if random.random() < 0.6:
+        pixels = _made_up(pixels, portrait, random)
     if random.random() < 0.3:  # A soft-focus filter is itself a blend of two pictures.
         glow, share = soften(pixels, random.uniform(0.015, 0.05) * unit), random.uniform(0.15, 0.45)
         pixels = cv2.addWeighted(pixels, 1 - share, glow, share, 0)
     if random.random() < 0.4:
-        pixels = _on_backdrop(pixels, random)
+        pixels = _on_backdrop(pixels, matte, random)
     if random.random() < 0.2:
         pixels = print_and_scan(pixels, unit, random)
     if random.random() < 0.6:
@@ -43,7 +71,7 @@ def flash_lit(portrait: Portrait, random: np.random.Generator) -> Portrait:
 
 def _airbrushed(portrait: Portrait, random: np.random.Generator) -> Pixels:
     points, unit, pixels = portrait.points, portrait.eye_distance, portrait.pixels.astype(np.float32)
-    room = random.uniform(0.01, 0.05)
+    room = random.uniform(0.005, 0.05)
     parts = ("eyes", "brows", "nostrils", "mouth")
     features = soften(
         np.max([mask_of(part, points, pixels.shape, grow=room) for part in parts], 0), unit / 50
@@ -59,7 +87,7 @@ def _airbrushed(portrait: Portrait, random: np.random.Generator) -> Pixels:
     # The brush goes round strong edges, such as spectacles, and does not press equally everywhere.
     edges = soften(cv2.cvtColor(np.abs(pixels - smooth), cv2.COLOR_RGB2GRAY), unit / 80)
     pressure = cv2.resize(random.normal(random.uniform(0.6, 1.1), 0.2, (9, 7)), pixels.shape[1::-1])
-    brush = skin * np.clip(pressure, 0, 1) * np.exp(-((edges / random.uniform(14, 50)) ** 2))
+    brush = skin * np.clip(pressure, 0, 1) * np.exp(-((edges / random.uniform(14, 70)) ** 2))
     pores = random.choice([0, 0.4]) * (pixels - cv2.GaussianBlur(pixels, (0, 0), unit / 110))
     shading = random.uniform(-0.2, 0.55) * (smooth - evened(0.25))
     brush = brush.astype(np.float32)
@@ -68,8 +96,43 @@ def _airbrushed(portrait: Portrait, random: np.random.Generator) -> Pixels:
     return cv2.blendLinear(drawn, painted, features, 1 - features)
 
 
-def _on_backdrop(pixels: Pixels, random: np.random.Generator) -> Pixels:
-    rough = cv2.resize(person_matte(pixels), pixels.shape[1::-1])
+def _made_up(pixels: Pixels, portrait: Portrait, random: np.random.Generator) -> Pixels:
+    """Paint that does not quite follow the face: filled brows, tinted lips, lines and highlights."""
+    points, unit = portrait.points, portrait.eye_distance
+    gains = np.ones(pixels.shape, np.float32)
+
+    def paint(mask: Floats, colour: Floats | float) -> None:
+        np.multiply(gains, 1 + mask[..., None] * (np.float32(colour) - 1), out=gains)
+
+    def stroke(indices: list[int], width: float, feather: float, offset: float = 0) -> Floats:
+        mask = np.zeros(pixels.shape[:2], np.uint8)
+        line = np.round(16 * (points[indices] + [0, offset * unit])).astype(np.int32)
+        cv2.polylines(mask, [line], False, 255, max(round(width * unit), 1), cv2.LINE_AA, 4)
+        return cv2.GaussianBlur(mask, (0, 0), feather * unit) / np.float32(255)
+
+    if random.random() < 0.7:
+        grow, feather = random.uniform(-0.015, 0.02), random.uniform(0.01, 0.03)
+        brows = mask_of("brows", points, pixels.shape, grow=grow, feather=feather)
+        if random.random() < 0.5:
+            pixels = cv2.blendLinear(soften(pixels, 0.015 * unit), pixels, brows, 1 - brows)
+        paint(brows, random.uniform(0.4, 0.9))
+    if random.random() < 0.7:
+        lips = mask_of("mouth", points, pixels.shape, grow=random.uniform(-0.02, 0.01), feather=0.012)
+        tint = random.uniform(0.75, 1)
+        paint(lips, np.array([random.uniform(0.95, 1.15), tint, tint * random.uniform(1, 1.15)]))
+    for chance, lines, widths, offsets, tones in _STROKES:
+        if random.random() < chance:
+            width, offset = random.uniform(*widths), random.uniform(*offsets)
+            paint(
+                np.max([stroke(line, width, 0.6 * width, offset) for line in lines], 0),
+                random.uniform(*tones),
+            )
+    light = cv2.resize(random.normal(1, 0.04, (12, 10)), pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return to_pixels(pixels * gains * light.astype(np.float32)[..., None])
+
+
+def _on_backdrop(pixels: Pixels, person: Pixels, random: np.random.Generator) -> Pixels:
+    rough = cv2.resize(person, pixels.shape[1::-1]) / np.float32(255)
     matte = np.clip((soften(rough, 2) - random.uniform(0.4, 0.75)) * random.uniform(2.5, 12) + 0.5, 0, 1)
     colour = (255, 255, 255) if random.random() < 0.3 else random.uniform((0, 60, 140), (130, 190, 255))
     matte = matte.astype(np.float32)
