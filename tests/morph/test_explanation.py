@@ -41,7 +41,7 @@ def test_the_strongest_cells_stand_out_of_a_face_that_is_all_above_the_threshold
 
 
 def test_describing_a_scored_photo_runs_no_network_and_keeps_nothing(portraits, monkeypatch):
-    detector, portrait = load(), replace(portraits[0])
+    detector, portrait = load("morph"), replace(portraits[0])
     expected, score = detector.describe(replace(portrait), 0.9), detector.score(portrait)
     monkeypatch.setattr(detector, "_networks", None)
     assert (detector.describe(portrait, 0.9), score < 0.9) == (expected, True)

@@ -76,7 +76,7 @@ class DifferentialDetector:
             name: CUES[name](self.weights, pair) for name in self.head.weights if name in CUES
         }
         if SINGLE_PHOTO in self.head.weights:
-            model = morph.load()
+            model = morph.load("morph")
             score = known.score if known and known.model == model.identity else None
             terms[SINGLE_PHOTO] = log_odds(model.score(pair.document.portrait) if score is None else score)
         return float(probability(self.head.margin(terms)))
@@ -117,7 +117,7 @@ def _read(folder: Path, name: str, matcher: str | Path) -> DifferentialDetector:
     matcher_folder = SHIPPED / matcher if isinstance(matcher, str) else matcher
     fitted_for = {card.matcher: MatcherCard.read(matcher_folder / MATCHER_CARD).identity}
     if SINGLE_PHOTO in head.weights:
-        fitted_for[card.morph_model] = morph.load().identity
+        fitted_for[card.morph_model] = morph.load("morph").identity
     for wanted, present in fitted_for.items():
         if wanted != present:
             raise OutdatedModelError(

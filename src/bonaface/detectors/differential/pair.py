@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from bonaface.arrays import Floats
+from bonaface.detectors.differential.demorphing import demorph
 from bonaface.face import Framing, Portrait, mesh
 from bonaface.face.matcher import Matcher, unit
 
@@ -89,8 +90,6 @@ class Pair:
 
     @property
     def demorphed_embedding(self) -> Floats:
-        from bonaface.detectors.differential.demorphing import demorph  # Its warp loads SciPy.
-
         return self.document.matcher.embed(demorph(self.document.portrait, self.live.portrait, _DEMORPHED))
 
     @property

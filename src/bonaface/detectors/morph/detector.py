@@ -108,7 +108,7 @@ def load_folder(folder: Path) -> MorphDetector:
 
 
 @cache
-def load(name: str = "morph") -> MorphDetector:
+def load(name: str) -> MorphDetector:
     if name != "morph":
         raise UsageError(f"There is no detector '{name}'. The single-photo detector is 'morph'.")
     return load_folder(SHIPPED / name)

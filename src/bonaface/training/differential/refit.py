@@ -154,7 +154,7 @@ def _worth_fitting(trials: Trials, threshold: float) -> Floats:
 def _single_photo(trials: Trials, folder: Path) -> Floats:
     """The single-photo margins. The train split has none: that model may have learnt those people."""
     names = np.unique(trials.document[trials.split != "train"])
-    scores = {name: morph.load().score(face_in(folder / name)) for name in names}
+    scores = {name: morph.load("morph").score(face_in(folder / name)) for name in names}
     return log_odds(np.array([scores.get(name, np.nan) for name in trials.document]))
 
 
@@ -165,7 +165,7 @@ def _single_photo_by_group(crowd: Crowd) -> list[Floats]:
     for place in unseen[:: len(unseen) // _MOST_SCORED + 1].tolist():
         portrait = face_in(crowd.entries[place].path)
         if assess(portrait, LIMITS["default"]).acceptable:
-            margins[place] = log_odds(morph.load().score(portrait))
+            margins[place] = log_odds(morph.load("morph").score(portrait))
     groups = (margins[members & ~np.isnan(margins)] for members in crowd.groups().values())
     return [group for group in groups if len(group) >= _LEAST_IN_GROUP]
 
@@ -188,7 +188,7 @@ def _save(fit: _Fit, job: Job, people: int) -> None:
         licence="Apache-2.0" if shipped else "unspecified",
         files={ARRAYS_FILE: sha256(weights)},
         matcher=fit.card.identity,
-        morph_model=morph.load().identity,
+        morph_model=morph.load("morph").identity,
         heads=dict(fit.heads),
     ).write(job.out / CARD_FILE)
     if shipped:  # It goes with the default matcher, whose card is shipped on its own.
@@ -201,7 +201,7 @@ def _save(fit: _Fit, job: Job, people: int) -> None:
 def _scored(fit: _Fit, trials: Trials, folder: Path) -> figures.Scored:
     terms = fitting.cues_of(fit.weights, trials) | {SINGLE_PHOTO: _single_photo(trials, folder)}
     scored = {name: (probability(head.margin(terms)), head.threshold) for name, head in fit.heads.items()}
-    return scored | {"morph": (probability(terms[SINGLE_PHOTO]), morph.load().threshold)}
+    return scored | {"morph": (probability(terms[SINGLE_PHOTO]), morph.load("morph").threshold)}
 
 
 def _matcher_figures(fit: _Fit, title: str, crowd: Crowd) -> Iterator[str]:
