@@ -40,6 +40,15 @@ def test_the_strongest_cells_stand_out_of_a_face_that_is_all_above_the_threshold
     assert heat_map(-excess).max() < 0.2
 
 
+def test_the_heat_map_peaks_where_the_face_does_when_the_face_makes_the_score(portraits, monkeypatch):
+    logits = np.where(FACE_CELLS > 0, 9.0, 6.5)
+    logits[13, 9] = 9.7
+    detector = load("morph")
+    monkeypatch.setattr(detector, "_read", lambda _: (None, logits))
+    heat = detector.explain(portraits[0], 0.8)[2]
+    assert [each // CELL for each in np.unravel_index(heat.argmax(), heat.shape)] == [13, 9]
+
+
 def test_describing_a_scored_photo_runs_no_network_and_keeps_nothing(portraits, monkeypatch):
     detector, portrait = load("morph"), replace(portraits[0])
     expected, score = detector.describe(replace(portrait), 0.9), detector.score(portrait)

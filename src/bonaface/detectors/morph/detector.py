@@ -93,13 +93,20 @@ def _map(network: OnnxModel, batches: list[Floats]) -> Floats:
 
 def _evidence(logits: Floats) -> Floats:
     """Each cell's log-odds, on the scale of the score's."""
-    return np.asarray((logits + _RIM_BONUS * (1 - FACE_CELLS)) / _TEMPERATURE)
+    face, rim = _means(logits)
+    # Where the face makes the score, a bonus would only move the peaks to its edge.
+    return np.asarray((logits + _RIM_BONUS * (rim > face) * (1 - FACE_CELLS)) / _TEMPERATURE)
+
+
+def _means(logits: Floats) -> tuple[float, float]:
+    """Over the face, and over the rim with its bonus."""
+    face, rim = (float(np.average(logits, weights=cells)) for cells in (FACE_CELLS, RIM_CELLS))
+    return face, rim + _RIM_BONUS
 
 
 def _score(logits: Floats) -> float:
     """A spliced morph shows in the face alone, and a whole-frame one most clearly around it."""
-    face, rim = (np.average(logits, weights=cells) for cells in (FACE_CELLS, RIM_CELLS))
-    return float(probability(max(face, rim + _RIM_BONUS) / _TEMPERATURE))
+    return float(probability(max(_means(logits)) / _TEMPERATURE))
 
 
 def load_folder(folder: Path) -> MorphDetector:
