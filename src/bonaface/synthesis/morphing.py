@@ -60,7 +60,7 @@ def morph(
     if recipe.splice == "none" or points is not None:
         made = blend(first, second, recipe, points=points, seed=seed).portrait
     else:
-        made = blend_face(first, second, recipe, seed=seed).portrait
+        made = _spliced(first, second, recipe, seed)[0]
     pixels = made.pixels
     for finish in recipe.finish:
         pixels = retouching.FINISHES[finish](pixels, made.points, first.eye_distance)
@@ -112,15 +112,22 @@ def blend_face(
     first: Portrait, second: Portrait, recipe: Recipe, *, seed: int | np.random.Generator = 0
 ) -> Blend:
     """As `blend`, for a splice: only the face and a margin are warped, and all else stays as it was."""
+    made, part, place = _spliced(first, second, recipe, seed)
+    carrier, area = first.pixels.copy(), np.zeros(first.pixels.shape[:2], np.float32)
+    carrier[place], area[place] = part.carrier, part.area
+    return Blend(made, carrier, area)
+
+
+def _spliced(
+    first: Portrait, second: Portrait, recipe: Recipe, seed: int | np.random.Generator
+) -> tuple[Portrait, Blend, tuple[slice, slice]]:
+    """The whole morph, the blend of its face and a margin, and where that lies."""
     margin = _MARGIN * first.eye_distance
     face, place = cut(first, first.box[:2] - margin, first.box[2:] + margin)
     part = blend(face, second, recipe, seed=seed, pins=13)
-    pixels, carrier = first.pixels.copy(), first.pixels.copy()
-    area = np.zeros(pixels.shape[:2], np.float32)
-    pixels[place], carrier[place], area[place] = part.portrait.pixels, part.carrier, part.area
-    return Blend(
-        Portrait(pixels, part.portrait.landmarks + (first.landmarks - face.landmarks)), carrier, area
-    )
+    made = Portrait(first.pixels.copy(), part.portrait.landmarks + (first.landmarks - face.landmarks))
+    made.pixels[place] = part.portrait.pixels
+    return made, part, place
 
 
 def _edge_points(size: Size, count: int) -> Points:
