@@ -25,19 +25,18 @@ def with_clear_frames(head: Pixels, random: np.random.Generator) -> Pixels:
     pixels = head * (1 - random.uniform(0, 0.4) * shadow[..., None])
     tint = np.array(_TINTS[random.integers(len(_TINTS))]) * min(head[200:260, 110:180].mean() / 150, 1.1)
     pixels += random.uniform(0.3, 0.9) * frame[..., None] * (tint - pixels)
-    pixels *= (
-        1 - random.uniform(0, 0.45) * _drawn([(lens - lens.mean(0)) * 0.94 + lens.mean(0)], 1)[..., None]
-    )
+    pixels *= 1 - random.uniform(0, 0.45) * _drawn([_scaled(lens, 0.94)], 1)[..., None]
     if random.random() < 0.35:
         pixels *= 1 - random.uniform(0.75, 0.95) * _drawn([top, np.array(arm)], width + 3)[..., None]
     if random.random() < 0.6:
-        starts, shrunk = (
-            random.integers(55, size=3),
-            (lens - lens.mean(0)) * random.uniform(0.6, 1) + lens.mean(0),
-        )
+        starts, shrunk = random.integers(55, size=3), _scaled(lens, random.uniform(0.6, 1))
         glints = _drawn([shrunk[start : start + 5] for start in starts], int(random.integers(1, 4)))
         pixels += random.uniform(0.3, 0.9) * glints[..., None] * (255 - pixels)
     return to_pixels(pixels)
+
+
+def _scaled(outline: Floats, scale: float) -> Floats:
+    return np.asarray((outline - outline.mean(0)) * scale + outline.mean(0))
 
 
 def _drawn(lines: list[Floats], width: int) -> Floats:

@@ -6,21 +6,21 @@ import cv2
 import numpy as np
 
 from bonaface.arrays import Floats, Pixels
-from bonaface.face import Portrait
+from bonaface.face import Portrait, mesh
 from bonaface.face.regions import mask_of, soften
 from bonaface.synthesis.delivery import print_and_scan, recompress
 from bonaface.synthesis.retouching import sharpen, to_pixels
 from bonaface.training.morph.contributors import Contributor, framed
 
-_UPPER_LIDS = ([33, 246, 161, 160, 159, 158, 157, 173], [263, 466, 388, 387, 386, 385, 384, 398])
-_LOWER_LIDS = ([163, 144, 145, 153, 154], [390, 373, 374, 380, 381])
+_UPPER_LIDS = [[eye[0], *eye[9:]] for eye in (mesh.LEFT_EYE, mesh.RIGHT_EYE)]
+_LOWER_LIDS = [eye[2:7] for eye in (mesh.LEFT_EYE, mesh.RIGHT_EYE)]
 # Each stroke's chance and lines, then the ranges of its width, of its drop below the line, and of its gain.
 _STROKES = (
     (0.5, _UPPER_LIDS, (0.01, 0.025), (-0.01, 0), (0.3, 0.8)),
     (0.2, _UPPER_LIDS, (0.01, 0.02), (-0.07, -0.035), (0.65, 0.9)),
     (0.4, _LOWER_LIDS, (0.05, 0.1), (0.06, 0.12), (1.04, 1.2)),
-    (0.5, ([168, 6, 197, 195, 5, 4],), (0.03, 0.08), (0, 0), (1.05, 1.25)),
-    (0.4, ([55, 193, 122, 196, 236], [285, 417, 351, 419, 456]), (0.04, 0.08), (0, 0), (0.78, 0.95)),
+    (0.5, [[168, 6, 197, 195, 5, 4]], (0.03, 0.08), (0, 0), (1.05, 1.25)),
+    (0.4, [[55, 193, 122, 196, 236], [285, 417, 351, 419, 456]], (0.04, 0.08), (0, 0), (0.78, 0.95)),
 )
 
 
